@@ -1,0 +1,1 @@
+"""Exact, fast decision trees and forests that you can read, defend and ship."""

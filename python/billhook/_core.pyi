@@ -1,0 +1,65 @@
+"""The Rust core. `threads` is how many a call may use; small jobs use one."""
+
+from collections.abc import Sequence
+from typing import TypedDict, final, type_check_only
+
+import numpy as np
+from numpy.typing import NDArray
+
+from billhook._inputs import Settings, Table, Training
+
+# The model
+
+@type_check_only
+class NodeArrays(TypedDict):
+    """Nodes in preorder, with scikit-learn's marks on leaves (-1 children, -2 feature)."""
+
+    children_left: NDArray[np.int64]
+    children_right: NDArray[np.int64]
+    feature: NDArray[np.int64]
+    threshold: NDArray[np.float64]  # NaN on a level set; inf on "missing or not"
+    missing_go_to_left: NDArray[np.uint8]
+    saw_missing: NDArray[np.bool_]
+    unseen_go_to_left: NDArray[np.uint8]
+    exact: NDArray[np.bool_]
+    impurity: NDArray[np.float64]
+    n_node_samples: NDArray[np.int64]
+    weighted_n_node_samples: NDArray[np.float64]
+
+@final
+class Tree:
+    @property
+    def node_count(self) -> int: ...
+    @property
+    def n_leaves(self) -> int: ...
+    @property
+    def max_depth(self) -> int: ...
+    @property
+    def n_features(self) -> int: ...
+    @property
+    def n_classes(self) -> list[int]: ...
+    @property
+    def n_outputs(self) -> int: ...
+    def arrays(self) -> NodeArrays: ...
+    def values(self) -> NDArray[np.float64]:
+        """Nodes x channels: a mean for each output, or each output's class shares in turn."""
+    def listed_levels(self, node: int) -> NDArray[np.int32] | None:
+        """On a level set, the sorted codes that go the other way from unseen levels."""
+    def importances(self) -> NDArray[np.float64]:
+        """Each column's total impurity decrease, as a share of the root's weight."""
+
+@final
+class Predictor:
+    """One or more trees laid out for prediction."""
+
+    def __new__(cls, trees: Sequence[Tree]) -> Predictor: ...
+    def apply(self, table: Table, threads: int) -> NDArray[np.int64]:
+        """Rows x trees: leaf ids."""
+    def predict(self, table: Table, threads: int) -> NDArray[np.float64]:
+        """Rows x channels: the trees' mean value."""
+    def classify(self, table: Table, threads: int) -> NDArray[np.int64]:
+        """Rows x outputs: the first class with the largest mean share."""
+
+# Growth
+
+def grow(training: Training, settings: Settings, seed: int, threads: int) -> Tree: ...

@@ -1,0 +1,69 @@
+"""The records that Python hands to the core, which reads their fields by name."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.float32] | NDArray[np.float64]
+
+MISSING_CODE = -1
+UNSEEN_CODE = -2
+
+
+class SparseRows(NamedTuple):
+    """A CSR matrix with sorted indices and no duplicates."""
+
+    indptr: NDArray[np.int64]
+    indices: NDArray[np.int32]
+    data: NDArray[np.float64]
+
+
+class Table(NamedTuple):
+    """Rows as numbers (NaN is missing) and level codes. Arrays are aligned, of any strides."""
+
+    n_rows: int
+    n_columns: int
+    base: Numbers | SparseRows | None
+    """A rows x columns matrix that serves each column absent from `columns`."""
+    columns: dict[int, Numbers | NDArray[np.int32]]
+    """Single columns by position. int32 holds level codes."""
+    names: Sequence[str] | None
+    """For error messages."""
+
+
+class Training(NamedTuple):
+    """A table with its targets."""
+
+    table: Table
+    levels: dict[int, tuple[int, bool]]
+    """For each categorical column's position: how many levels it has, and if they are ordered."""
+    y: NDArray[np.int32] | NDArray[np.float64]
+    """C-ordered, rows x outputs: class codes or numbers."""
+    n_classes: list[int]
+    """For each output; empty for regression."""
+    weights: NDArray[np.float64] | None
+    """Contiguous, finite and not negative, with class weights multiplied in."""
+
+
+class Settings(NamedTuple):
+    """How a tree grows. An int counts rows; a float is a share of them."""
+
+    criterion: str
+    random_splitter: bool = False
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: int | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    max_p_value: float | None = None
+    monotonic: list[int] | None = None
+    """For each column: 1 if the mean, or the share of class 1, may only rise with it; -1; or 0."""
+    exhaustive: bool = False
+    """Whether the categorical search runs without a budget."""
+    level_penalty: float = 0.0
+    random_ties: bool = False
+    """Whether ties between columns are drawn at random, as in a forest."""

@@ -1,0 +1,139 @@
+//! Borrows the records of `billhook._inputs` as the core's types, without copying.
+
+use std::collections::BTreeMap;
+
+use billhook_core::data::{Base, Column, Kind, SparseRows, Table, Targets};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::gate::{Gate, to_python};
+
+#[derive(FromPyObject)]
+struct BorrowedSparse<'py>(
+    PyReadonlyArray1<'py, i64>,
+    PyReadonlyArray1<'py, i32>,
+    PyReadonlyArray1<'py, f64>,
+);
+
+enum BorrowedBase<'py> {
+    F32(PyReadonlyArray2<'py, f32>),
+    F64(PyReadonlyArray2<'py, f64>),
+    Sparse(BorrowedSparse<'py>),
+}
+
+enum BorrowedColumn<'py> {
+    F32(PyReadonlyArray1<'py, f32>),
+    F64(PyReadonlyArray1<'py, f64>),
+    Codes(PyReadonlyArray1<'py, i32>),
+}
+
+// A derived extraction would build an exception for each variant that it passes over, which costs
+// more than predicting one row.
+impl<'py> FromPyObject<'_, 'py> for BorrowedBase<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        (object.extract().map(Self::F64))
+            .or_else(|_| object.extract().map(Self::F32))
+            .or_else(|_| object.extract().map(Self::Sparse))
+    }
+}
+
+impl<'py> FromPyObject<'_, 'py> for BorrowedColumn<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let column = (object.extract().map(Self::F64))
+            .or_else(|_| object.extract().map(Self::F32))
+            .or_else(|_| object.extract().map(Self::Codes));
+        Ok(column?)
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct BorrowedTable<'py> {
+    pub n_rows: usize,
+    pub n_columns: usize,
+    base: Option<BorrowedBase<'py>>,
+    columns: BTreeMap<usize, BorrowedColumn<'py>>,
+    names: Option<Bound<'py, PyAny>>,
+}
+
+impl<'py> BorrowedTable<'py> {
+    pub fn view(&self) -> PyResult<Table<'_>> {
+        let base = match &self.base {
+            None => Base::None,
+            Some(BorrowedBase::F32(matrix)) => Base::F32(matrix.as_array()),
+            Some(BorrowedBase::F64(matrix)) => Base::F64(matrix.as_array()),
+            Some(BorrowedBase::Sparse(BorrowedSparse(starts, columns, values))) => {
+                let (starts, columns) = (starts.as_slice()?, columns.as_slice()?);
+                Base::Sparse(SparseRows { starts, columns, values: values.as_slice()? })
+            }
+        };
+        let columns = self.columns.iter().map(|(&at, column)| match column {
+            BorrowedColumn::F32(values) => (at, Column::F32(values.as_array())),
+            BorrowedColumn::F64(values) => (at, Column::F64(values.as_array())),
+            BorrowedColumn::Codes(codes) => (at, Column::Codes(codes.as_array())),
+        });
+        Table::new((self.n_rows, self.n_columns), base, columns.collect()).map_err(to_python)
+    }
+
+    /// A gate for a job on this table that takes about `steps` for each row.
+    pub fn gate(&self, py: Python<'py>, threads: usize, steps: usize) -> Gate<'_, 'py> {
+        Gate::new(py, threads, self.n_rows.saturating_mul(steps)).names(self.names.as_ref())
+    }
+}
+
+#[derive(FromPyObject)]
+enum BorrowedTargets<'py> {
+    Classes(PyReadonlyArray2<'py, i32>),
+    Numbers(PyReadonlyArray2<'py, f64>),
+}
+
+#[derive(FromPyObject)]
+pub struct BorrowedTraining<'py> {
+    pub table: BorrowedTable<'py>,
+    levels: BTreeMap<usize, (u32, bool)>,
+    y: BorrowedTargets<'py>,
+    n_classes: Vec<u32>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+}
+
+impl BorrowedTraining<'_> {
+    pub fn kinds(&self) -> Vec<Kind> {
+        let kind = |column| match self.levels.get(&column) {
+            None => Kind::Numeric,
+            Some(&(levels, true)) => Kind::Ordered { levels },
+            Some(&(levels, false)) => Kind::Nominal { levels },
+        };
+        (0..self.table.n_columns).map(kind).collect()
+    }
+
+    pub fn targets(&self) -> PyResult<Targets<'_>> {
+        let strided = || PyValueError::new_err("y must be C-ordered");
+        let targets = match &self.y {
+            BorrowedTargets::Classes(codes) => {
+                let codes = codes.as_array().to_slice().ok_or_else(strided)?;
+                Targets::Classes { codes, n_classes: &self.n_classes }
+            }
+            BorrowedTargets::Numbers(values) => {
+                let n_outputs = values.as_array().ncols();
+                Targets::Numbers {
+                    values: values.as_array().to_slice().ok_or_else(strided)?,
+                    n_outputs,
+                }
+            }
+        };
+        targets.validate(self.table.n_rows).map_err(to_python)?;
+        Ok(targets)
+    }
+
+    pub fn weights(&self) -> PyResult<Option<&[f64]>> {
+        let weights = self.weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+        if weights.is_some_and(|weights| weights.len() != self.table.n_rows) {
+            return Err(PyValueError::new_err("sample_weight must have one entry for each row"));
+        }
+        Ok(weights)
+    }
+}

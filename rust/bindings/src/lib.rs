@@ -1,0 +1,11 @@
+//! Arrays in, one gate, errors out. The logic is all in `billhook-core`.
+
+mod gate;
+mod inputs;
+mod tree;
+
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::tree::Tree;
+}

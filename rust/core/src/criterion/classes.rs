@@ -1,0 +1,178 @@
+//! A node's class weights, which the classification criteria share.
+//!
+//! Cells have a channel only for the classes present in the node, so deep nodes are cheap however
+//! many classes the table has.
+
+use std::ops::Range;
+
+use super::{CHANNELS, COUNT, WEIGHT, merge};
+use crate::data::Row;
+
+/// Runs of one class would wait on one sum, so rows take turns among this many.
+const BANKS: usize = 4;
+
+#[derive(Default)]
+pub struct ClassSummary<'a> {
+    /// Row-major class codes; read only when there are several outputs.
+    codes: &'a [i32],
+    /// Where each output's classes begin among the model's channels, and where the last ends.
+    offsets: Vec<u32>,
+    sums: Vec<[f64; BANKS]>,
+    axis_of: Vec<u32>,
+    /// Each output's range of axes.
+    pub(super) outputs: Vec<Range<usize>>,
+    /// The model's channel for each axis, in order.
+    pub present: Vec<u32>,
+    /// For each axis.
+    pub shares: Vec<f64>,
+    pub total: Vec<f64>,
+}
+
+impl<'a> ClassSummary<'a> {
+    pub fn new(codes: &'a [i32], n_classes: &[u32]) -> Self {
+        let mut offsets = vec![0];
+        n_classes.iter().for_each(|classes| offsets.push(offsets[offsets.len() - 1] + classes));
+        let channels = offsets[n_classes.len()] as usize;
+        let (sums, axis_of) = (vec![[0.0; BANKS]; channels], vec![0; channels]);
+        Self { codes, offsets, sums, axis_of, ..Self::default() }
+    }
+
+    /// The node with these class weights, some of which are positive.
+    pub fn of_weights(weights: &[f64]) -> Self {
+        let row =
+            |(class, &weight): (usize, &f64)| Row { id: 0, class: class as u32, weight, y: 0.0 };
+        let rows: Vec<Row> =
+            weights.iter().enumerate().map(row).filter(|row| row.weight > 0.0).collect();
+        let mut summary = Self::new(&[], &[weights.len() as u32]);
+        summary.summarise(&rows);
+        summary
+    }
+
+    pub fn n_outputs(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub fn is_pure(&self) -> bool {
+        self.present.len() == self.n_outputs()
+    }
+
+    /// Whether the node has one output and two classes.
+    pub fn is_narrow(&self) -> bool {
+        self.n_outputs() == 1 && self.present.len() == 2
+    }
+
+    pub fn summarise(&mut self, rows: &[Row]) {
+        self.tally(rows);
+        self.total.clear();
+        self.total.extend([rows.len() as f64, 0.0]);
+        for (axis, &channel) in self.present.iter().enumerate() {
+            self.axis_of[channel as usize] = axis as u32;
+            self.total.push(std::mem::take(&mut self.sums[channel as usize]).iter().sum());
+        }
+        self.outputs.clear();
+        self.shares.clear();
+        for &end in &self.offsets[1..] {
+            let axes = self.shares.len()..self.present.partition_point(|&channel| channel < end);
+            let weights = &self.total[CHANNELS..][axes.clone()];
+            let weight: f64 = weights.iter().sum();
+            self.shares.extend(weights.iter().map(|class| class / weight));
+            self.total[WEIGHT] = weight;
+            self.outputs.push(axes);
+        }
+        self.total.resize(self.total.len().next_multiple_of(4), 0.0);
+    }
+
+    /// Fills `sums` and `present`.
+    fn tally(&mut self, rows: &[Row]) {
+        let outputs = self.n_outputs();
+        for (at, row) in rows.iter().enumerate() {
+            self.sums[row.class as usize][at % BANKS] += row.weight;
+        }
+        let channel = |row: &Row, output: usize| match output {
+            0 => row.class,
+            _ => self.offsets[output] + self.codes[row.id as usize * outputs + output] as u32,
+        };
+        for output in 1..outputs {
+            rows.iter().for_each(|row| self.sums[channel(row, output) as usize][0] += row.weight);
+        }
+        self.present.clear();
+        if self.sums.len() <= 4 * rows.len() {
+            let weighs = |&channel: &u32| self.sums[channel as usize].iter().sum::<f64>() > 0.0;
+            self.present.extend((0..self.sums.len() as u32).filter(weighs));
+        } else {
+            for output in 0..outputs {
+                self.present.extend(rows.iter().map(|row| channel(row, output)));
+            }
+            self.present.sort_unstable();
+            self.present.dedup();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn add<const NARROW: bool>(&self, row: &Row, cell: &mut [f64]) {
+        let weight = row.weight;
+        if NARROW {
+            let second = weight * f64::from(u8::from(row.class != self.present[0]));
+            return merge(&mut cell[..4], &[1.0, weight, weight - second, second]);
+        }
+        cell[COUNT] += 1.0;
+        cell[WEIGHT] += weight;
+        cell[CHANNELS + self.axis_of[row.class as usize] as usize] += weight;
+        let outputs = self.n_outputs();
+        for output in 1..outputs {
+            let code = self.codes[row.id as usize * outputs + output] as u32;
+            cell[CHANNELS + self.axis_of[(self.offsets[output] + code) as usize] as usize] +=
+                weight;
+        }
+    }
+
+    /// For each axis, its share and the share of its output's other classes. The second is summed,
+    /// since one minus a share near one would be mostly rounding.
+    pub(super) fn shares_and_rests(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.outputs.iter().flat_map(|axes| {
+            let shares = &self.shares[axes.clone()];
+            let minor = || shares.iter().filter(|&&share| share < 0.75).sum();
+            shares
+                .iter()
+                .map(move |&share| (share, if share < 0.75 { 1.0 - share } else { minor() }))
+        })
+    }
+}
+
+/// The methods that every classification criterion takes from its `ClassSummary`.
+macro_rules! class_statistics {
+    () => {
+        #[inline(always)]
+        fn total(&self) -> &[f64] {
+            &self.node.total
+        }
+
+        #[inline(always)]
+        fn add(&self, row: &Row, cell: &mut [f64]) {
+            if Self::NARROW {
+                self.node.add::<true>(row, cell);
+            } else {
+                self.node.add::<false>(row, cell);
+            }
+        }
+
+        fn loss(&self) -> f64 {
+            self.loss
+        }
+
+        #[inline(always)]
+        fn axes(&self) -> usize {
+            if Self::NARROW { 2 } else { self.node.present.len() }
+        }
+
+        fn freedom(&self) -> usize {
+            self.node.present.len() - self.node.n_outputs()
+        }
+
+        #[inline(always)]
+        fn moment<V: Real>(&self, side: impl Side<V>, axis: usize) -> V {
+            side.at(CHANNELS + axis)
+        }
+    };
+}
+pub(super) use class_statistics;

@@ -1,0 +1,64 @@
+//! Gini impurity: Σ p (1 − p).
+
+use super::classes::class_statistics;
+use super::quadratic::{self, Quadratic, quadratic_scores};
+use super::{CHANNELS, ClassSummary, Criterion, Measure, Side, WEIGHT, tie_tolerance};
+use crate::data::Row;
+use crate::vector::Real;
+
+/// `NARROW` only for a node that [`ClassSummary::is_narrow`].
+#[derive(Clone, Copy)]
+pub struct Gini<'a, const NARROW: bool> {
+    node: &'a ClassSummary<'a>,
+    loss: f64,
+}
+
+impl<'a, const NARROW: bool> Gini<'a, NARROW> {
+    pub fn new(node: &'a ClassSummary<'a>) -> Self {
+        let impurity: f64 = node.shares_and_rests().map(|(share, rest)| share * rest).sum();
+        Self { node, loss: impurity * node.total[WEIGHT] }
+    }
+}
+
+impl<const NARROW: bool> Criterion for Gini<'_, NARROW> {
+    const MEASURE: Measure = Measure::Gini;
+    const NARROW: bool = NARROW;
+
+    class_statistics!();
+    quadratic_scores!();
+
+    fn tolerance(&self) -> f64 {
+        tie_tolerance(self.loss, self.total())
+    }
+}
+
+impl<const NARROW: bool> Quadratic for Gini<'_, NARROW> {
+    /// Two classes deviate by equal and opposite amounts.
+    #[inline(always)]
+    fn terms(&self) -> (usize, f64) {
+        if NARROW { (1, 2.0) } else { (self.axes(), 1.0) }
+    }
+
+    #[inline(always)]
+    fn deviation<V: Real>(&self, side: impl Side<V>, axis: usize) -> V {
+        let shares = &self.node.shares;
+        if NARROW {
+            side.at(CHANNELS) * shares[1] - side.at(CHANNELS + 1) * shares[0]
+        } else {
+            side.at(CHANNELS + axis) - side.at(WEIGHT) * shares[axis]
+        }
+    }
+
+    #[inline(always)]
+    fn swing<V: Real>(&self, bin: &[V], axis: usize) -> (V, V) {
+        let (own, (above, below)) = (bin[CHANNELS + axis], self.reach(axis));
+        let others = if NARROW { bin[CHANNELS + 1] } else { bin[WEIGHT] - own };
+        (own * above, others * below)
+    }
+
+    #[inline(always)]
+    fn reach(&self, axis: usize) -> (f64, f64) {
+        let shares = &self.node.shares;
+        (if NARROW { shares[1] } else { 1.0 - shares[axis] }, shares[axis])
+    }
+}

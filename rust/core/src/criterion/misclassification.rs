@@ -1,0 +1,86 @@
+//! Misclassification: 1 − the largest share. Most splits tie at no gain, so Gini breaks ties.
+
+use std::ops::Range;
+
+use super::classes::class_statistics;
+use super::{CHANNELS, ClassSummary, Criterion, Gini, Measure, Rest, Side, Union, WEIGHT};
+use crate::data::Row;
+use crate::vector::Real;
+
+#[derive(Clone)]
+pub struct Misclassification<'a> {
+    node: &'a ClassSummary<'a>,
+    /// Each output's heaviest axis.
+    majorities: smallvec::SmallVec<[usize; 4]>,
+    loss: f64,
+    gini: Gini<'a, false>,
+}
+
+impl<'a> Misclassification<'a> {
+    pub fn new(node: &'a ClassSummary<'a>) -> Self {
+        let weights = &node.total[CHANNELS..];
+        let (mut majorities, mut loss) = (smallvec::SmallVec::new(), 0.0);
+        for axes in &node.outputs {
+            let heaviest = axes.clone().max_by(|&a, &b| weights[a].total_cmp(&weights[b]));
+            let majority = heaviest.expect("a node has rows");
+            loss += axes
+                .clone()
+                .filter(|&axis| axis != majority)
+                .map(|axis| weights[axis])
+                .sum::<f64>();
+            majorities.push(majority);
+        }
+        Self { node, majorities, loss, gini: Gini::new(node) }
+    }
+
+    /// The criterion that breaks this one's ties, on the same cells.
+    pub fn gini(&self) -> &Gini<'a, false> {
+        &self.gini
+    }
+
+    /// Each output's axes, and the heaviest of them.
+    #[inline(always)]
+    fn outputs(&self) -> impl Iterator<Item = (&Range<usize>, &usize)> {
+        self.node.outputs.iter().zip(&self.majorities)
+    }
+}
+
+impl Criterion for Misclassification<'_> {
+    const MEASURE: Measure = Measure::Misclassification;
+    const NARROW: bool = false;
+
+    class_statistics!();
+
+    fn tolerance(&self) -> f64 {
+        self.gini.tolerance() + 8.0 * f64::EPSILON * self.total()[WEIGHT]
+    }
+
+    #[inline(always)]
+    fn divergence<V: Real>(&self, side: impl Side<V>) -> V {
+        let mut sum = side.at(WEIGHT).constant(0.0);
+        for (axes, majority) in self.outputs() {
+            let kept = side.at(CHANNELS + majority);
+            let mut best = kept;
+            for axis in axes.clone() {
+                best = best.larger(side.at(CHANNELS + axis));
+            }
+            sum = sum + (best - kept);
+        }
+        sum
+    }
+
+    /// At best, every row of the bin that the node gets wrong is put right.
+    #[inline(always)]
+    fn ceiling<V: Real>(&self, before: &[V], bin: &[V]) -> V {
+        let after = Rest(self.total(), Union(before, bin));
+        let mut sum = self.divergence(before) + self.divergence(after);
+        for (_, majority) in self.outputs() {
+            sum = sum + (bin[WEIGHT] - bin[CHANNELS + majority]);
+        }
+        sum
+    }
+
+    fn tiebreak(&self, left: &[f64]) -> f64 {
+        self.gini.gain(left)
+    }
+}

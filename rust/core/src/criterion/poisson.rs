@@ -1,0 +1,123 @@
+//! Half the Poisson deviance: the mean of y ln(y / mean).
+//!
+//! A leaf that predicts zero makes any later event infinitely unlikely, so, as in scikit-learn,
+//! each side must have a positive mean. The scanner sees to that through [`Criterion::allows`].
+
+use super::moments::{Output, moment_statistics};
+use super::{
+    CHANNELS, Criterion, Measure, MomentSummary, Rest, Side, Union, WEIGHT, tie_tolerance,
+};
+use crate::data::Row;
+use crate::vector::Real;
+
+/// A side's sum below this share of the node's is the rounding of a sum of zeros.
+const ZERO_SHARE: f64 = 1e-12;
+
+/// `NARROW` only for one output.
+#[derive(Clone, Copy)]
+pub struct Poisson<'a, const NARROW: bool> {
+    node: &'a MomentSummary<'a>,
+    loss: f64,
+}
+
+impl<'a, const NARROW: bool> Poisson<'a, NARROW> {
+    pub fn new(node: &'a MomentSummary<'a>, rows: &[Row]) -> Self {
+        let mut criterion = Self { node, loss: 0.0 };
+        for axis in 0..node.outputs.len() {
+            let drift = node.outputs[axis].drift;
+            let own =
+                |row| criterion.term(axis, 1.0, node.residual(row, axis) - drift) * row.weight;
+            criterion.loss += rows.iter().map(own).sum::<f64>().max(0.0);
+        }
+        criterion
+    }
+
+    /// The node's mean, in scaled units.
+    #[inline(always)]
+    fn mean(&self, axis: usize) -> f64 {
+        let Output { centre, drift, .. } = self.node.outputs[axis];
+        centre * self.node.scale + drift
+    }
+
+    /// How far the side's sum lies above what the node's mean would give it.
+    #[inline(always)]
+    fn excess<V: Real>(&self, side: impl Side<V>, axis: usize) -> V {
+        self.moment(side, axis) - side.at(WEIGHT) * self.node.outputs[axis].drift
+    }
+
+    /// One output's divergence. Excesses cancel between the sides, and taking them off here keeps
+    /// each term small and not negative.
+    #[inline(always)]
+    fn term<V: Real>(&self, axis: usize, weight: V, excess: V) -> V {
+        let expected = (weight * self.mean(axis)).at_least(f64::MIN_POSITIVE);
+        let x = (excess / expected).at_least(-1.0);
+        let direct = (x + 1.0) * (x + 1.0).logarithm() - x;
+        // Near zero that cancels, so use its series.
+        let small = x.smaller(x.constant(1.0));
+        let mut series = small * (-1.0 / 42.0) + 1.0 / 30.0;
+        for coefficient in [-1.0 / 20.0, 1.0 / 12.0, -1.0 / 6.0, 0.5] {
+            series = series * small + coefficient;
+        }
+        expected * (small * small).if_below(x.constant(1e-4), series * small * small, direct)
+    }
+}
+
+impl<const NARROW: bool> Criterion for Poisson<'_, NARROW> {
+    const MEASURE: Measure = Measure::Poisson;
+    const NARROW: bool = NARROW;
+
+    moment_statistics!();
+
+    fn loss(&self) -> f64 {
+        self.loss
+    }
+
+    fn tolerance(&self) -> f64 {
+        16.0 * tie_tolerance(self.loss, self.total())
+    }
+
+    #[inline(always)]
+    fn divergence<V: Real>(&self, side: impl Side<V>) -> V {
+        let weight = self.weight(side);
+        let mut sum = weight.constant(0.0);
+        for axis in 0..self.axes() {
+            sum = sum + self.term(axis, weight, self.excess(side, axis));
+        }
+        sum
+    }
+
+    /// The left side's (weight, excess) stays in a box, and the gain is convex, so a corner wins.
+    /// Moving the excess at no weight is not possible: it takes at least excess / reach.
+    #[inline(always)]
+    fn ceiling<V: Real>(&self, before: &[V], bin: &[V]) -> V {
+        let left = self.weight(before);
+        let right = self.weight(Rest(self.total(), Union(before, bin)));
+        let mut sum = left.constant(0.0);
+        for axis in 0..self.axes() {
+            let Output { centre, least, most, drift } = self.node.outputs[axis];
+            let reach =
+                |distance: f64| 1.0 / (distance * self.node.scale + drift.abs()).max(1e-280);
+            let (per_above, per_below) = (reach(most - centre), reach(centre - least));
+            let (start, slack) = (self.excess(before, axis), bin[WEIGHT] * drift.abs());
+            let up = (start + bin[CHANNELS + 2 * axis] + slack).at_least(0.0);
+            let down = (bin[CHANNELS + 2 * axis + 1] + slack - start).at_least(0.0);
+            let high = self.term(axis, left.larger(up * per_above), up)
+                + self.term(axis, right.larger(up * per_below), up * -1.0);
+            let low = self.term(axis, left.larger(down * per_below), down * -1.0)
+                + self.term(axis, right.larger(down * per_above), down);
+            sum = sum + high.larger(low);
+        }
+        sum
+    }
+
+    #[inline(always)]
+    fn allows<V: Real>(&self, side: impl Side<V>, score: V) -> V {
+        let mut score = score;
+        for axis in 0..self.axes() {
+            let sum = side.at(WEIGHT) * self.mean(axis) + self.excess(side, axis);
+            let least = sum.constant(ZERO_SHARE * self.total()[WEIGHT] * self.mean(axis));
+            score = least.if_below(sum, score, score.constant(f64::NEG_INFINITY));
+        }
+        score
+    }
+}

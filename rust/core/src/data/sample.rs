@@ -1,0 +1,59 @@
+//! The rows that one tree is grown on. A plain tree, a fold and a bootstrap differ only in this.
+
+use super::Targets;
+use crate::vector::normaliser;
+use crate::{Error, Result, memory};
+
+/// A row with its weight and first target, which travel with it so that a node reads them in order.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Row {
+    pub id: u32,
+    pub class: u32,
+    pub weight: f64,
+    pub y: f64,
+}
+
+pub struct Sample {
+    /// Weights are positive, and scaled so that the largest is near one.
+    pub rows: Vec<Row>,
+    /// What a scaled weight of one is in the user's units.
+    pub weight_unit: f64,
+    /// Rows given, those without weight too: shares of the rows are shares of this.
+    pub n_given: usize,
+}
+
+impl Sample {
+    /// From `(row, weight)` pairs, best in increasing order. A row drawn twice weighs double.
+    pub fn new(targets: &Targets, weighted: impl Iterator<Item = (usize, f64)>) -> Result<Self> {
+        let mut rows = memory::with_capacity(weighted.size_hint().0)?;
+        let (outputs, mut heaviest, mut n_given) = (targets.n_outputs(), 0f64, 0);
+        for (id, weight) in weighted {
+            if !(0.0..=1e290).contains(&weight) {
+                return Err(Error::invalid("sample_weight must lie between 0 and 1e290"));
+            }
+            let (class, y) = match targets {
+                Targets::Classes { codes, .. } => (codes[id * outputs] as u32, 0.0),
+                Targets::Numbers { values, .. } => (0, values[id * outputs]),
+            };
+            n_given += 1;
+            heaviest = heaviest.max(weight);
+            memory::push(&mut rows, Row { id: id as u32, class, weight, y })?;
+        }
+        let scale = normaliser(heaviest);
+        rows.retain_mut(|row| {
+            row.weight *= scale;
+            row.weight >= f64::MIN_POSITIVE
+        });
+        if rows.is_empty() {
+            return Err(Error::invalid(
+                "all sample weights are zero: no row is left to learn from",
+            ));
+        }
+        Ok(Self { rows, weight_unit: 1.0 / scale, n_given })
+    }
+
+    /// Every row once.
+    pub fn all(targets: &Targets, n_rows: usize, weights: Option<&[f64]>) -> Result<Self> {
+        Self::new(targets, (0..n_rows).map(|row| (row, weights.map_or(1.0, |all| all[row]))))
+    }
+}

@@ -1,0 +1,165 @@
+//! A borrowed table of numbers and level codes, in whatever layout the user holds it.
+
+use ndarray::{ArrayView1, ArrayView2};
+
+use crate::{Error, Result};
+
+pub const MISSING_CODE: i32 = -1;
+/// A label that the fit never met.
+pub const UNSEEN_CODE: i32 = -2;
+
+/// How a column may be split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Numeric,
+    /// By a threshold on the codes `0..levels`.
+    Ordered {
+        levels: u32,
+    },
+    /// By any subset of the codes `0..levels`.
+    Nominal {
+        levels: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum Column<'a> {
+    F32(ArrayView1<'a, f32>),
+    F64(ArrayView1<'a, f64>),
+    Codes(ArrayView1<'a, i32>),
+}
+
+impl Column<'_> {
+    /// The cell as a number: NaN if missing, and a level as its code.
+    #[inline]
+    pub fn value(&self, row: usize) -> f64 {
+        match self {
+            Self::F32(values) => values[row].into(),
+            Self::F64(values) => values[row],
+            Self::Codes(codes) if codes[row] == MISSING_CODE => f64::NAN,
+            Self::Codes(codes) => codes[row].into(),
+        }
+    }
+
+    fn len(&self) -> usize {
+        match self {
+            Self::F32(values) => values.len(),
+            Self::F64(values) => values.len(),
+            Self::Codes(codes) => codes.len(),
+        }
+    }
+}
+
+/// Compressed sparse rows. Each row's columns strictly increase.
+#[derive(Clone, Copy)]
+pub struct SparseRows<'a> {
+    pub starts: &'a [i64],
+    pub columns: &'a [i32],
+    pub values: &'a [f64],
+}
+
+impl SparseRows<'_> {
+    /// Where the row's stored cells lie in `columns` and `values`.
+    #[inline]
+    pub fn span(&self, row: usize) -> std::ops::Range<usize> {
+        self.starts[row] as usize..self.starts[row + 1] as usize
+    }
+
+    #[inline]
+    pub fn find(&self, row: usize, column: usize) -> Option<usize> {
+        let span = self.span(row);
+        Some(span.start + self.columns[span].binary_search(&(column as i32)).ok()?)
+    }
+
+    fn is_sound(&self, n_rows: usize, n_columns: usize) -> bool {
+        self.starts.len() == n_rows + 1
+            && self.starts[0] == 0
+            && self.starts.is_sorted()
+            && self.starts[n_rows] as usize == self.columns.len()
+            && self.values.len() == self.columns.len()
+            && self.columns.iter().all(|&column| (column as usize) < n_columns)
+            && (0..n_rows).all(|row| self.columns[self.span(row)].is_sorted_by(|a, b| a < b))
+    }
+}
+
+/// The matrix that serves every column not given singly.
+#[derive(Clone, Copy)]
+pub enum Base<'a> {
+    None,
+    F32(ArrayView2<'a, f32>),
+    F64(ArrayView2<'a, f64>),
+    Sparse(SparseRows<'a>),
+}
+
+pub struct Table<'a> {
+    n_rows: usize,
+    n_columns: usize,
+    base: Base<'a>,
+    /// Empty, or an entry for each column.
+    singles: Vec<Option<Column<'a>>>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(
+        (n_rows, n_columns): (usize, usize),
+        base: Base<'a>,
+        columns: Vec<(usize, Column<'a>)>,
+    ) -> Result<Self> {
+        let misfit = || Error::invalid("the table's arrays do not fit its shape");
+        let mut singles = vec![None; if columns.is_empty() { 0 } else { n_columns }];
+        for (at, column) in columns {
+            let single = singles.get_mut(at).filter(|_| column.len() == n_rows);
+            *single.ok_or_else(misfit)? = Some(column);
+        }
+        let fits = match base {
+            Base::None => singles.iter().flatten().count() == n_columns,
+            Base::F32(matrix) => matrix.dim() == (n_rows, n_columns),
+            Base::F64(matrix) => matrix.dim() == (n_rows, n_columns),
+            Base::Sparse(sparse) => sparse.is_sound(n_rows, n_columns),
+        };
+        if fits { Ok(Self { n_rows, n_columns, base, singles }) } else { Err(misfit()) }
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.n_rows
+    }
+
+    pub fn n_columns(&self) -> usize {
+        self.n_columns
+    }
+
+    pub fn base(&self) -> Base<'a> {
+        self.base
+    }
+
+    /// Whether some column is given singly, and so is not to be read from the base.
+    pub fn has_singles(&self) -> bool {
+        !self.singles.is_empty()
+    }
+
+    /// `None` if the column is sparse.
+    #[inline]
+    pub fn column(&self, column: usize) -> Option<Column<'a>> {
+        self.singles.get(column).copied().flatten().or_else(|| match self.base {
+            Base::F32(matrix) => {
+                Some(Column::F32(matrix.index_axis_move(ndarray::Axis(1), column)))
+            }
+            Base::F64(matrix) => {
+                Some(Column::F64(matrix.index_axis_move(ndarray::Axis(1), column)))
+            }
+            Base::None | Base::Sparse(_) => None,
+        })
+    }
+
+    /// One cell, as [`Column::value`] gives it.
+    #[inline]
+    pub fn value(&self, row: usize, column: usize) -> f64 {
+        match (self.column(column), self.base) {
+            (Some(dense), _) => dense.value(row),
+            (None, Base::Sparse(sparse)) => {
+                sparse.find(row, column).map_or(0.0, |at| sparse.values[at])
+            }
+            (None, _) => unreachable!("every column has a source"),
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Exact decision trees.
+//!
+//! Imports run one way: forest and cross-validation → grow and prune → split → criterion and
+//! model → data.
+
+pub mod criterion;
+pub mod data;
+pub mod error;
+pub mod memory;
+pub mod model;
+pub mod runtime;
+pub mod vector;
+
+pub use error::{Error, Result};

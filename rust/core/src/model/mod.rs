@@ -1,0 +1,9 @@
+//! A fitted tree, and all that can be done with it without the training code.
+
+mod ragged;
+mod rule;
+mod tree;
+
+pub use ragged::Ragged;
+pub use rule::{Rule, Test};
+pub use tree::{Node, Tree, Values};

@@ -1,0 +1,49 @@
+//! Many short lists in one allocation.
+
+use crate::{Result, memory};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ragged<T> {
+    ends: Vec<usize>,
+    items: Vec<T>,
+}
+
+impl<T> Default for Ragged<T> {
+    fn default() -> Self {
+        Self { ends: Vec::new(), items: Vec::new() }
+    }
+}
+
+impl<T: Copy> Ragged<T> {
+    pub fn with_capacity(lists: usize, items: usize) -> Result<Self> {
+        Ok(Self { ends: memory::with_capacity(lists)?, items: memory::with_capacity(items)? })
+    }
+
+    /// Adds a list, and gives its index.
+    #[inline]
+    pub fn push(&mut self, list: impl ExactSizeIterator<Item = T>) -> Result<usize> {
+        memory::reserve(&mut self.items, list.len())?;
+        self.items.extend(list);
+        memory::push(&mut self.ends, self.items.len())?;
+        Ok(self.ends.len() - 1)
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &[T] {
+        let start = if index == 0 { 0 } else { self.ends[index - 1] };
+        &self.items[start..self.ends[index]]
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The items of all lists together.
+    pub fn items(&self) -> &[T] {
+        &self.items
+    }
+}

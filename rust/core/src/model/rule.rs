@@ -1,0 +1,44 @@
+//! The router: which side of a split a value goes.
+
+use super::Ragged;
+use crate::data::UNSEEN_CODE;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Test {
+    /// Numbers up to the threshold go left. Infinity means "missing or not".
+    AtMost(f64),
+    /// The same on the codes of an ordered column, which can also hold unseen levels.
+    UpToLevel(f64),
+    /// An index into the tree's level sets: the sorted codes that go the other way from unseen
+    /// levels.
+    Listed(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rule {
+    pub test: Test,
+    pub feature: u32,
+    pub missing_left: bool,
+    /// Whether training chose the side of missing values. If not, it is the heavier child.
+    pub saw_missing: bool,
+    pub unseen_left: bool,
+    /// Whether the split is proved best for its criterion.
+    pub exact: bool,
+}
+
+impl Rule {
+    /// `value` is a cell as [`crate::data::Column::value`] gives it.
+    #[inline]
+    pub fn goes_left(&self, value: f64, level_sets: &Ragged<u32>) -> bool {
+        match self.test {
+            _ if value.is_nan() => self.missing_left,
+            Test::AtMost(threshold) => value <= threshold,
+            _ if value == f64::from(UNSEEN_CODE) => self.unseen_left,
+            Test::UpToLevel(threshold) => value <= threshold,
+            Test::Listed(set) => {
+                let listed = level_sets.get(set as usize).binary_search(&(value as u32)).is_ok();
+                listed != self.unseen_left
+            }
+        }
+    }
+}

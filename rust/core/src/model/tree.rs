@@ -1,0 +1,77 @@
+//! An immutable tree. Nodes are in preorder: a left child follows its parent, and a subtree is a
+//! range, so every walk is a loop and depth never touches the stack.
+
+use super::{Ragged, Rule};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Node {
+    /// `None` on a leaf.
+    pub rule: Option<Rule>,
+    /// The right child; zero on a leaf.
+    pub right: u32,
+    pub rows: u32,
+    pub weight: f64,
+    /// Per unit of weight, averaged over outputs. Entropy is in bits.
+    pub impurity: f64,
+}
+
+/// What each node predicts, by channel: an output, or one class of one output.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Values {
+    /// Nodes × outputs.
+    Numbers { n_outputs: usize, values: Vec<f64> },
+    /// For each node, `(channel, share)` of the classes with a share, in channel order. Most nodes
+    /// of a large tree hold one or two, however many there are.
+    Classes { n_classes: Vec<u32>, shares: Ragged<(u32, f64)> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tree {
+    pub n_features: usize,
+    pub nodes: Vec<Node>,
+    pub values: Values,
+    pub level_sets: Ragged<u32>,
+}
+
+impl Values {
+    pub fn n_channels(&self) -> usize {
+        match self {
+            Self::Numbers { n_outputs, .. } => *n_outputs,
+            Self::Classes { n_classes, .. } => n_classes.iter().sum::<u32>() as usize,
+        }
+    }
+
+    /// Adds a node's value to `sums`, which has an entry for each channel.
+    #[inline]
+    pub fn add_to(&self, node: usize, sums: &mut [f64]) {
+        match self {
+            Self::Numbers { n_outputs, values } => {
+                let value = &values[node * n_outputs..][..*n_outputs];
+                sums.iter_mut().zip(value).for_each(|(sum, value)| *sum += value);
+            }
+            Self::Classes { shares, .. } => {
+                shares.get(node).iter().for_each(|&(at, share)| sums[at as usize] += share);
+            }
+        }
+    }
+}
+
+impl Tree {
+    pub fn n_leaves(&self) -> usize {
+        self.nodes.len().div_ceil(2)
+    }
+
+    /// The child of `node` that a row goes to, given its cells by column; `None` at a leaf.
+    #[inline]
+    pub fn child(&self, node: usize, cell: impl Fn(usize) -> f64) -> Option<usize> {
+        let Node { rule, right, .. } = &self.nodes[node];
+        let rule = rule.as_ref()?;
+        let left = rule.goes_left(cell(rule.feature as usize), &self.level_sets);
+        Some(if left { node + 1 } else { *right as usize })
+    }
+
+    /// The nodes that a row passes, from the root to its leaf.
+    pub fn path(&self, cell: impl Fn(usize) -> f64) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(0), move |&node| self.child(node, &cell))
+    }
+}

@@ -1,0 +1,168 @@
+//! Threads, interruption and progress for one call into the core.
+//!
+//! rayon's global pool hangs in a forked child, so pools are owned here, and belong to the process
+//! that made them. A call has its pool to itself: stopping one call never waits for another.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, Result};
+
+const POLL_EVERY: Duration = Duration::from_millis(50);
+/// Waking a pool takes about as long as this many simple steps.
+const LEAST_PARALLEL_WORK: usize = 100_000;
+
+static IDLE_POOLS: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
+
+/// Told how many units of work are done; answers whether to stop.
+pub type Poll<'a> = &'a (dyn Fn(usize) -> bool + Sync);
+
+/// The threads lent to one call. Make and drop it while no other thread can fork.
+pub struct Workers(Option<ThreadPool>);
+
+impl Workers {
+    /// `work` is a rough count of steps. Where threads cannot be had, the job runs inline.
+    pub fn new(threads: usize, work: usize) -> Self {
+        if threads <= 1 || work < LEAST_PARALLEL_WORK {
+            return Self(None);
+        }
+        let mut idle = IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+        let process = std::process::id();
+        let fits = |(owner, pool): &(u32, ThreadPool)| {
+            *owner == process && pool.current_num_threads() == threads
+        };
+        Self(match idle.iter().position(fits) {
+            Some(at) => Some(idle.swap_remove(at).1),
+            None => ThreadPoolBuilder::new().num_threads(threads).build().ok(),
+        })
+    }
+
+    /// Runs `job`, calling `poll` on this thread about twenty times a second.
+    pub fn run<T: Send>(
+        &self,
+        poll: Poll,
+        job: impl FnOnce(&Context) -> Result<T> + Send,
+    ) -> Result<T> {
+        let Some(pool) = &self.0 else {
+            return job(&Context { inline_poll: Some(poll), ..Context::serial() });
+        };
+        let context = &Context { threads: pool.current_num_threads(), ..Context::serial() };
+        let (sender, receiver) = mpsc::channel();
+        let outcome = pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(job(context))));
+            loop {
+                match receiver.recv_timeout(POLL_EVERY) {
+                    Err(mpsc::RecvTimeoutError::Timeout) => context.ask(poll),
+                    outcome => break outcome,
+                }
+            }
+        });
+        outcome.expect("a job that panics does so through its scope")
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        if let Some(pool) = self.0.take() {
+            let mut idle = IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+            idle.push((std::process::id(), pool));
+        }
+    }
+}
+
+/// What a running job knows of its surroundings.
+pub struct Context<'a> {
+    threads: usize,
+    stopped: AtomicBool,
+    done: AtomicUsize,
+    /// A job that runs inline has no other thread to poll for it.
+    inline_poll: Option<Poll<'a>>,
+    started: Instant,
+    polled_at_tick: AtomicU64,
+}
+
+impl Context<'_> {
+    /// One thread, never interrupted.
+    pub fn serial() -> Self {
+        Self {
+            threads: 1,
+            stopped: AtomicBool::new(false),
+            done: AtomicUsize::new(0),
+            inline_poll: None,
+            started: Instant::now(),
+            polled_at_tick: AtomicU64::new(0),
+        }
+    }
+
+    /// rayon may be called directly only when this is more than one.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Fails once the user has asked to stop. It may read the clock, so call it every few
+    /// thousand steps, not every step.
+    pub fn check(&self) -> Result<()> {
+        if let Some(poll) = self.inline_poll {
+            let tick = (self.started.elapsed().as_millis() / POLL_EVERY.as_millis()) as u64;
+            if self.polled_at_tick.swap(tick, Relaxed) != tick {
+                self.ask(poll);
+            }
+        }
+        if self.stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// Moves the progress bar on.
+    pub fn advance(&self, units: usize) {
+        self.done.fetch_add(units, Relaxed);
+    }
+
+    /// Applies `work` to each item, on all threads, and gives the results in order. Items are
+    /// handed out one at a time, so at most one per thread is under way, with that thread's state.
+    pub fn map_with<I: Send, S: Default, T: Send>(
+        &self,
+        items: impl IntoIterator<Item = I, IntoIter: Send>,
+        work: impl Fn(&mut S, I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let queue = Mutex::new(items.into_iter().enumerate());
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let drain = |_| -> Result<Vec<(usize, T)>> {
+            let (mut state, mut results) = (S::default(), Vec::new());
+            while let Some((at, item)) = next() {
+                match self.check().and_then(|()| work(&mut state, item)) {
+                    Ok(result) => results.push((at, result)),
+                    Err(error) => {
+                        while next().is_some() {}
+                        return Err(error);
+                    }
+                }
+            }
+            Ok(results)
+        };
+        let shares: Result<Vec<_>> = match self.threads {
+            1 => (0..1).map(drain).collect(),
+            threads => (0..threads).into_par_iter().with_max_len(1).map(drain).collect(),
+        };
+        let mut results: Vec<_> = shares?.into_iter().flatten().collect();
+        results.sort_by_key(|(at, _)| *at);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// [`Self::map_with`] for work that keeps no state.
+    pub fn map<I: Send, T: Send>(
+        &self,
+        items: impl IntoIterator<Item = I, IntoIter: Send>,
+        work: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        self.map_with(items, |(): &mut (), item| work(item))
+    }
+
+    fn ask(&self, poll: Poll) {
+        if !self.stopped.load(Relaxed) && poll(self.done.load(Relaxed)) {
+            self.stopped.store(true, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Arithmetic written once for one number and for eight, and the choice of CPU instructions.
+//!
+//! Nothing here fuses or reorders operations, so every CPU gives the same bits. Code that runs
+//! under `fearless_simd::dispatch!` must be inlined into it to get the wider instructions.
+
+use std::ops::{Add, Div, Mul, Sub};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use fearless_simd::{Level, f64x8, prelude::*, u64x8};
+
+/// How many columns are searched side by side.
+pub const LANES: usize = 8;
+
+static LEVEL_CAP: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// The instruction sets that this CPU can run, narrowest first.
+pub fn levels() -> Vec<(&'static str, Level)> {
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let levels = [
+        best.as_sse2().map(|level| ("sse2", level.level())),
+        best.as_sse4_2().map(|level| ("sse4.2", level.level())),
+        best.as_avx2().map(|level| ("avx2", level.level())),
+        best.as_avx512().map(|level| ("avx512", level.level())),
+    ];
+    #[cfg(not(target_arch = "x86_64"))]
+    let levels = [Some(("native", best))];
+    levels.into_iter().flatten().collect()
+}
+
+/// The instruction set to dispatch on.
+pub fn level() -> Level {
+    match LEVEL_CAP.load(Relaxed) {
+        usize::MAX => Level::new(),
+        cap => levels().get(cap).map_or_else(Level::new, |(_, level)| *level),
+    }
+}
+
+/// Makes the whole process use one of [`levels`], so that tests can reach each.
+pub fn force_level(index: Option<usize>) {
+    LEVEL_CAP.store(index.unwrap_or(usize::MAX), Relaxed);
+}
+
+/// `f64`, or one `f64` for each lane.
+pub trait Real:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Add<f64, Output = Self>
+    + Sub<f64, Output = Self>
+    + Mul<f64, Output = Self>
+{
+    /// `value`, in the shape of `self`.
+    fn constant(self, value: f64) -> Self;
+    /// `then` where `self < limit`, else `otherwise`.
+    fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self;
+    /// Neither may be NaN.
+    fn larger(self, other: Self) -> Self;
+    /// Neither may be NaN.
+    fn smaller(self, other: Self) -> Self;
+    /// `(m, e)` with `self = m × 2^e` and `m` between √½ and √2, for a positive normal number.
+    fn decompose(self) -> (Self, Self);
+
+    #[inline(always)]
+    fn at_least(self, floor: f64) -> Self {
+        self.larger(self.constant(floor))
+    }
+
+    /// The natural logarithm, finite even at zero, so that 0 × ln 0 is 0. The system's `ln` has no
+    /// vector form, and its last bit differs between systems.
+    #[inline(always)]
+    fn logarithm(self) -> Self {
+        let (mantissa, exponent) = self.at_least(f64::MIN_POSITIVE).decompose();
+        // ln m = 2 atanh z. |z| < 0.172, so the terms after z^19 are below rounding.
+        let z = (mantissa - 1.0) / (mantissa + 1.0);
+        let (z2, z4) = (z * z, (z * z) * (z * z));
+        let mut series = z2 * (2.0 / 19.0) + 2.0 / 17.0;
+        for odd in [13.0, 9.0, 5.0, 1.0] {
+            series = series * z4 + (z2 * (2.0 / (odd + 2.0)) + 2.0 / odd);
+        }
+        z * series + exponent * std::f64::consts::LN_2
+    }
+}
+
+const MANTISSA: u64 = (1 << 52) - 1;
+const ROOT_HALF: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
+/// Added to a number's bits, carries into the exponent when the mantissa is √2 or more.
+const CARRY: u64 = 1f64.to_bits() - ROOT_HALF;
+/// The float whose low bits count ones: it turns a small integer into a float without conversion.
+const ONES: f64 = (1u64 << 52) as f64;
+
+impl Real for f64 {
+    #[inline(always)]
+    fn constant(self, value: f64) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self {
+        if self < limit { then } else { otherwise }
+    }
+
+    #[inline(always)]
+    fn larger(self, other: Self) -> Self {
+        if self > other { self } else { other }
+    }
+
+    #[inline(always)]
+    fn smaller(self, other: Self) -> Self {
+        if self < other { self } else { other }
+    }
+
+    #[inline(always)]
+    fn decompose(self) -> (Self, Self) {
+        let bits = self.to_bits() + CARRY;
+        (f64::from_bits((bits & MANTISSA) + ROOT_HALF), (bits >> 52) as f64 - 1023.0)
+    }
+}
+
+impl<S: Simd> Real for f64x8<S> {
+    #[inline(always)]
+    fn constant(self, value: f64) -> Self {
+        Self::splat(self.simd, value)
+    }
+
+    #[inline(always)]
+    fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self {
+        self.simd_lt(limit).select(then, otherwise)
+    }
+
+    #[inline(always)]
+    fn larger(self, other: Self) -> Self {
+        self.max(other)
+    }
+
+    #[inline(always)]
+    fn smaller(self, other: Self) -> Self {
+        self.min(other)
+    }
+
+    #[inline(always)]
+    fn decompose(self) -> (Self, Self) {
+        let bits = self.bitcast::<u64x8<S>>() + CARRY;
+        let exponent: Self = ((bits >> 52) | ONES.to_bits()).bitcast();
+        (((bits & MANTISSA) + ROOT_HALF).bitcast(), exponent - (ONES + 1023.0))
+    }
+}
+
+/// The power of two that brings `magnitude` near one. Scaling by it is exact.
+pub fn normaliser(magnitude: f64) -> f64 {
+    let exponent = (magnitude.to_bits() >> 52).clamp(1, 2045);
+    f64::from_bits((2046 - exponent) << 52)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn logarithm_is_accurate_and_the_same_on_every_cpu() {
+        for step in -3000..3000 {
+            let x = 1.01f64.powi(step * (1 + step.abs() / 200));
+            assert!((x.logarithm() - x.ln()).abs() <= 4.0 * f64::EPSILON * x.ln().abs(), "{x}");
+            for (name, level) in levels() {
+                let lanes = fearless_simd::dispatch!(level, s => f64x8::splat(s, x).logarithm()[5]);
+                assert_eq!(lanes, x.logarithm(), "{name}");
+            }
+        }
+        assert_eq!(0.0 * 0f64.logarithm(), 0.0);
+    }
+}

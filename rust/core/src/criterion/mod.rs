@@ -11,6 +11,7 @@
 mod classes;
 mod entropy;
 mod gini;
+mod leaf;
 mod misclassification;
 mod moments;
 mod poisson;
@@ -20,6 +21,7 @@ mod squared_error;
 pub use classes::ClassSummary;
 pub use entropy::Entropy;
 pub use gini::Gini;
+pub use leaf::LeafLimits;
 pub use misclassification::Misclassification;
 pub use moments::MomentSummary;
 pub use poisson::Poisson;

@@ -28,6 +28,8 @@ class NodeArrays(TypedDict):
 
 @final
 class Tree:
+    def __new__(cls, data: bytes) -> Tree:
+        """Decodes and validates a tree in the format of docs/format.md."""
     @property
     def node_count(self) -> int: ...
     @property

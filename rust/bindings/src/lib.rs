@@ -2,10 +2,13 @@
 
 mod gate;
 mod inputs;
+mod predictor;
 mod tree;
 
 #[pyo3::pymodule]
 mod _core {
+    #[pymodule_export]
+    use crate::predictor::Predictor;
     #[pymodule_export]
     use crate::tree::Tree;
 }

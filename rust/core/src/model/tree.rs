@@ -2,6 +2,9 @@
 //! range, so every walk is a loop and depth never touches the stack.
 
 use super::{Ragged, Rule};
+use crate::data::Table;
+use crate::runtime::Context;
+use crate::{Result, memory};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Node {
@@ -41,6 +44,21 @@ impl Values {
         }
     }
 
+    /// For each output; empty for regression.
+    pub fn n_classes(&self) -> &[u32] {
+        match self {
+            Self::Numbers { .. } => &[],
+            Self::Classes { n_classes, .. } => n_classes,
+        }
+    }
+
+    pub fn n_outputs(&self) -> usize {
+        match self {
+            Self::Numbers { n_outputs, .. } => *n_outputs,
+            Self::Classes { n_classes, .. } => n_classes.len(),
+        }
+    }
+
     /// Adds a node's value to `sums`, which has an entry for each channel.
     #[inline]
     pub fn add_to(&self, node: usize, sums: &mut [f64]) {
@@ -61,6 +79,37 @@ impl Tree {
         self.nodes.len().div_ceil(2)
     }
 
+    /// How many splits lie above each node.
+    pub fn depths(&self) -> Result<Vec<u32>> {
+        let mut depths = memory::filled(self.nodes.len(), 0)?;
+        for (at, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.rule.is_some()) {
+            depths[at + 1] = depths[at] + 1;
+            depths[node.right as usize] = depths[at] + 1;
+        }
+        Ok(depths)
+    }
+
+    /// Each column's total impurity decrease, as a share of the root's weight.
+    pub fn importances(&self) -> Result<Vec<f64>> {
+        let mut totals = memory::filled(self.n_features, 0.0)?;
+        let cost =
+            |at: usize| self.nodes[at].weight / self.nodes[0].weight * self.nodes[at].impurity;
+        for (at, node) in self.nodes.iter().enumerate() {
+            if let Some(rule) = node.rule {
+                let decrease = cost(at) - cost(at + 1) - cost(node.right as usize);
+                totals[rule.feature as usize] += decrease.max(0.0);
+            }
+        }
+        Ok(totals)
+    }
+
+    /// Whether both trees read the same columns and predict the same channels.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.n_features == other.n_features
+            && self.values.n_outputs() == other.values.n_outputs()
+            && self.values.n_classes() == other.values.n_classes()
+    }
+
     /// The child of `node` that a row goes to, given its cells by column; `None` at a leaf.
     #[inline]
     pub fn child(&self, node: usize, cell: impl Fn(usize) -> f64) -> Option<usize> {
@@ -73,5 +122,20 @@ impl Tree {
     /// The nodes that a row passes, from the root to its leaf.
     pub fn path(&self, cell: impl Fn(usize) -> f64) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(0), move |&node| self.child(node, &cell))
+    }
+
+    /// The leaf that one row reaches.
+    pub fn leaf(&self, table: &Table, row: usize) -> usize {
+        self.path(|column| table.value(row, column)).last().unwrap_or(0)
+    }
+
+    /// The leaf that each of `rows` reaches, on this thread. Infinities are not looked for.
+    pub fn apply(&self, table: &Table, rows: &[u32], context: &Context) -> Result<Vec<u32>> {
+        let mut leaves = memory::with_capacity(rows.len())?;
+        for rows in rows.chunks(1024) {
+            context.check()?;
+            leaves.extend(rows.iter().map(|&row| self.leaf(table, row as usize) as u32));
+        }
+        Ok(leaves)
     }
 }

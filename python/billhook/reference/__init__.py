@@ -1,0 +1,38 @@
+"""Decision trees in plain NumPy, by brute force, written to be read.
+
+Read `criteria`, `splits`, `growth` and `pruning`, in that order. Nothing here uses the Rust core,
+so the tests can hold the core to these answers. Time and memory grow with the square of the rows:
+keep to a few hundred.
+
+`X` is a matrix of floats, with NaN for a missing value. A categorical column holds level codes. It
+is split in their order like any number, unless it is listed as `nominal`.
+"""
+
+from .criteria import (
+    conditional_entropy,
+    impurity,
+    impurity_decrease,
+    information_gain,
+    leaf_value,
+    row_impurity,
+)
+from .growth import Node, grow
+from .splits import Partition, Search, Split, best_partition, best_split, rank_splits, split_gain
+
+__all__ = [
+    "Node",
+    "Partition",
+    "Search",
+    "Split",
+    "best_partition",
+    "best_split",
+    "conditional_entropy",
+    "grow",
+    "impurity",
+    "impurity_decrease",
+    "information_gain",
+    "leaf_value",
+    "rank_splits",
+    "row_impurity",
+    "split_gain",
+]

@@ -1,0 +1,183 @@
+"""Split search: list every way to cut a node in two, score each, and keep the best.
+
+Candidates are listed in order of preference, and the first of the best wins: the first column, the
+lowest threshold, missing values on the right before missing values on the left.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .criteria import Floats, impurity, impurity_decrease, leaf_value, outputs, row_impurity
+
+Mask = NDArray[np.bool_]
+
+TIE_SHARE = 1e-11
+"""Gains closer than this share of the node's impurity differ only by rounding."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """A test on one column. An infinite threshold asks only whether the value is missing."""
+
+    feature: int
+    threshold: float | None = None
+    left_levels: frozenset[float] | None = None
+    missing_left: bool = False
+    gain: float = 0.0
+
+    def goes_left(self, X: Floats) -> Mask:
+        x = X[:, self.feature]
+        if self.threshold is None:
+            passes = np.isin(x, list(self.left_levels or ()))
+        else:
+            passes = x <= self.threshold
+        return np.where(np.isnan(x), self.missing_left, passes)
+
+
+@dataclass(frozen=True)
+class Search:
+    """How splits are scored, and which are allowed."""
+
+    criterion: str = "gini"
+    nominal: Collection[int] = ()
+    """The columns whose levels have no order."""
+    min_samples_leaf: int = 1
+    """Counts rows of positive weight."""
+    min_weight_leaf: float = 0.0
+    monotonic: Sequence[int] | None = None
+    """For each column: 1 if the mean, or the last class's share, may only rise with it; -1; 0."""
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    """The range to which monotonic splits higher in the tree confine this node's values."""
+
+
+def best_split(
+    X: ArrayLike, y: ArrayLike, search: Search, weights: ArrayLike | None = None
+) -> Split | None:
+    """The allowed split with the largest impurity decrease, even if that is zero."""
+    return _best_of_columns(X, y, search, weights, range(np.shape(X)[1]))
+
+
+def rank_splits(
+    X: ArrayLike, y: ArrayLike, search: Search, weights: ArrayLike | None = None
+) -> list[Split]:
+    """The best split of each column that has one, best first."""
+    columns, ranking = list(range(np.shape(X)[1])), []
+    while split := _best_of_columns(X, y, search, weights, columns):
+        ranking.append(split)
+        columns.remove(split.feature)
+    return ranking
+
+
+def split_gain(y: ArrayLike, weights: Floats, left: Mask, criterion: str) -> Floats:
+    """The node's impurity less the weighted mean of its children's, for each mask of left rows."""
+    gain = row_impurity(y, weights, criterion)
+    for side in (weights * left, weights * ~left):
+        gain = gain - side.sum(axis=-1) / weights.sum() * row_impurity(y, side, criterion)
+    return gain
+
+
+def _best_of_columns(
+    X: ArrayLike, y: ArrayLike, search: Search, weights: ArrayLike | None, columns: Sequence[int]
+) -> Split | None:
+    X = np.asarray(X, dtype=float)
+    weights = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=float)
+    splits = [
+        split
+        for j in columns
+        for split in (_level_sets if j in search.nominal else _thresholds)(j, X[weights > 0, j])
+    ]
+    if not splits:
+        return None
+    left = np.array([split.goes_left(X) for split in splits])
+    features = [split.feature for split in splits]
+    contenders = np.flatnonzero(_allowed(y, weights, left, features, search))
+    if len(contenders) == 0:
+        return None
+
+    contenders = contenders[_tied_for_best(y, weights, left[contenders], search.criterion)]
+    if search.criterion == "misclassification":
+        # Most splits change no prediction. Gini sees which of them bring a change nearer.
+        contenders = contenders[_tied_for_best(y, weights, left[contenders], "gini")]
+    best = contenders[0]
+    gain = float(split_gain(y, weights, left[best], search.criterion))
+    return replace(splits[best], gain=max(gain, 0.0))
+
+
+def _tied_for_best(y: ArrayLike, weights: Floats, left: Mask, criterion: str) -> Mask:
+    gains = split_gain(y, weights, left, criterion)
+    return np.asarray(gains >= gains.max() - TIE_SHARE * abs(row_impurity(y, weights, criterion)))
+
+
+def _thresholds(feature: int, x: Floats) -> Iterator[Split]:
+    """A cut between each two neighbouring values, with missing values on either side."""
+    values, any_missing = np.unique(x[~np.isnan(x)]), np.isnan(x).any()
+    for low, high in pairwise(values):
+        middle = low / 2 + high / 2
+        threshold = float(middle if low <= middle < high else low)  # Floats can be adjacent.
+        yield Split(feature, threshold)
+        if any_missing:
+            yield Split(feature, threshold, missing_left=True)
+    if any_missing and len(values) > 0:
+        yield Split(feature, np.inf)
+
+
+def _level_sets(feature: int, x: Floats) -> Iterator[Split]:
+    """Every partition of the levels, among which missing is one more."""
+    levels = np.unique(x)
+    missing = np.isnan(levels)
+    for left in _partitions(len(levels)):
+        chosen = frozenset(levels[left & ~missing].tolist())
+        yield Split(feature, left_levels=chosen, missing_left=bool((left & missing).any()))
+
+
+def _partitions(n_levels: int) -> Mask:
+    """All 2^(n-1) - 1 masks of left levels. Keeping the first on the left skips mirror images."""
+    masks = [(True, *rest) for rest in product([False, True], repeat=n_levels - 1)]
+    return np.array(masks[:-1], dtype=bool).reshape(-1, n_levels)
+
+
+def _allowed(
+    y: ArrayLike, weights: Floats, left: Mask, features: list[int], search: Search
+) -> Mask:
+    sides = np.array([weights * left, weights * ~left])  # 2 x candidates x rows
+    fits = np.count_nonzero(sides, axis=-1) >= search.min_samples_leaf
+    fits &= sides.sum(axis=-1) >= search.min_weight_leaf * (1 - TIE_SHARE)
+    if search.criterion == "poisson":
+        # A leaf that predicts zero would make any later event infinitely unlikely.
+        fits &= (sides @ outputs(y).T > 0).all(axis=-1)
+    if search.monotonic is not None:
+        direction = np.asarray(search.monotonic)[features]
+        values = leaf_value(y, sides, search.criterion)[..., -1]
+        (lowest, highest), rounding = search.bounds, TIE_SHARE * np.abs(values).max()
+        in_bounds = (lowest - rounding <= values) & (values <= highest + rounding)
+        in_order = direction * (values[1] - values[0]) >= -rounding
+        fits &= (direction == 0) | (in_bounds & in_order)
+    return np.asarray(fits.all(axis=0))
+
+
+class Partition(NamedTuple):
+    """A mask of the levels that go left, and the impurity decrease."""
+
+    left: Mask
+    gain: float
+
+
+def best_partition(counts: ArrayLike, criterion: str = "gini") -> Partition:
+    """The best way to divide the levels of a levels x classes table. Empty levels go right."""
+    counts = np.asarray(counts, dtype=float)
+    present = counts.sum(axis=1) > 0
+    if present.sum() < 2:
+        raise ValueError("counts must have at least two levels that are not empty")
+    left = np.zeros((2 ** (present.sum() - 1) - 1, len(counts)), dtype=bool)
+    left[:, present] = _partitions(present.sum())
+
+    for judge in (criterion, "gini") if criterion == "misclassification" else (criterion,):
+        gains = impurity_decrease(left @ counts, ~left @ counts, judge)
+        left = left[gains >= gains.max() - TIE_SHARE * impurity(counts.sum(axis=0), judge)]
+    gain = float(impurity_decrease(left[0] @ counts, ~left[0] @ counts, criterion))
+    return Partition(left[0], max(gain, 0.0))

@@ -65,3 +65,14 @@ class Predictor:
 # Growth
 
 def grow(training: Training, settings: Settings, seed: int, threads: int) -> Tree: ...
+
+# Pruning. `cost` is "impurity" or "error"; `loss` is a name that `scoring` takes.
+
+def pruning_path(
+    tree: Tree, cost: str
+) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]]:
+    """Each subtree's least alpha, leaves and cost, from the whole tree to its root."""
+
+def prune(tree: Tree, cost: str, alpha: float) -> Tree: ...
+def cut_at_depth(tree: Tree, depth: int) -> Tree: ...
+def prune_reduced_error(tree: Tree, validation: Training, loss: str) -> Tree: ...

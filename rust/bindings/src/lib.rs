@@ -3,12 +3,15 @@
 mod gate;
 mod inputs;
 mod predictor;
+mod prune;
 mod tree;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
     use crate::predictor::Predictor;
+    #[pymodule_export]
+    use crate::prune::{cut_at_depth, prune_at, prune_reduced_error, pruning_path};
     #[pymodule_export]
     use crate::tree::Tree;
 }

@@ -1,0 +1,198 @@
+//! What held-out rows would lose at each node that they pass, were it their leaf.
+
+use crate::data::{Table, Targets};
+use crate::model::{Tree, Values};
+use crate::runtime::Context;
+use crate::{Error, Result, memory};
+
+/// A prediction of zero counts as this, so that one surprise does not cost infinitely much.
+const LEAST_PROBABILITY: f64 = f64::EPSILON;
+const STEPS_BETWEEN_CHECKS: usize = 1 << 16;
+
+/// Each is averaged over outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    Error,
+    /// Squared error summed over the classes' indicators.
+    Brier,
+    /// In nats.
+    Log,
+    Squared,
+    Absolute,
+    /// The Poisson deviance.
+    Poisson,
+}
+
+impl std::str::FromStr for Loss {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Ok(match name {
+            "error" => Self::Error,
+            "brier" => Self::Brier,
+            "log_loss" => Self::Log,
+            "squared_error" => Self::Squared,
+            "absolute_error" => Self::Absolute,
+            "poisson" => Self::Poisson,
+            _ => return Err(Error::invalid(format!("scoring {name:?} is not known"))),
+        })
+    }
+}
+
+/// Weighted sums of a loss and of its square.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub sum: f64,
+    pub squares: f64,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: Self, times: f64) {
+        self.sum += times * other.sum;
+        self.squares += times * other.squares;
+    }
+}
+
+/// Rows to judge a tree by. A class code beyond the tree's classes is one that it never predicts.
+pub struct HeldOut<'a> {
+    table: &'a Table<'a>,
+    targets: Targets<'a>,
+    loss: Loss,
+    /// Losses are tallied in this unit, which keeps their squares in range.
+    pub unit: f64,
+}
+
+impl<'a> HeldOut<'a> {
+    pub fn new(table: &'a Table<'a>, targets: Targets<'a>, loss: Loss) -> Result<Self> {
+        let unit = match (targets, loss) {
+            (Targets::Classes { .. }, Loss::Error | Loss::Brier | Loss::Log) => 1.0,
+            (Targets::Numbers { values, .. }, Loss::Poisson) if values.iter().any(|&y| y < 0.0) => {
+                return Err(Error::invalid("the Poisson deviance needs a y that is not negative"));
+            }
+            (Targets::Numbers { values, .. }, Loss::Squared | Loss::Absolute | Loss::Poisson) => {
+                let largest = values.iter().fold(0f64, |largest, y| largest.max(y.abs()));
+                // A power of two, so that dividing by it rounds nothing.
+                let size = if largest < 1e-145 { 1.0 } else { largest.log2().floor().exp2() };
+                if loss == Loss::Squared { size * size } else { size }
+            }
+            _ => return Err(Error::invalid("scoring does not suit this kind of target")),
+        };
+        Ok(Self { table, targets, loss, unit })
+    }
+
+    /// For each node, the loss of those of the `(row, weight)` pairs that pass it.
+    pub fn tally(
+        &self,
+        tree: &Tree,
+        rows: impl Iterator<Item = (usize, f64)>,
+        context: &Context,
+    ) -> Result<Vec<Tally>> {
+        let misfit = || Error::invalid("the validation table does not have the tree's shape");
+        match (&tree.values, self.targets) {
+            _ if tree.n_features != self.table.n_columns() => Err(misfit()),
+            (Values::Numbers { n_outputs, values }, Targets::Numbers { values: ys, .. })
+                if *n_outputs == self.targets.n_outputs() =>
+            {
+                self.descend(tree, rows, context, |node, row, output| {
+                    self.of_number(values[node * n_outputs + output], ys[row * n_outputs + output])
+                })
+            }
+            (Values::Classes { n_classes, shares }, Targets::Classes { codes, .. })
+                if n_classes.len() == self.targets.n_outputs() =>
+            {
+                let n_outputs = n_classes.len();
+                let mut votes = memory::with_capacity(tree.nodes.len() * n_outputs)?;
+                for node in 0..tree.nodes.len() {
+                    votes.extend(by_output(shares.get(node), n_classes).map(Vote::new));
+                }
+                let firsts: Vec<u32> = first_channels(n_classes).collect();
+                self.descend(tree, rows, context, |node, row, output| {
+                    let channel = firsts[output] + codes[row * n_outputs + output] as u32;
+                    votes[node * n_outputs + output].loss(self.loss, channel)
+                })
+            }
+            _ => Err(misfit()),
+        }
+    }
+
+    fn descend(
+        &self,
+        tree: &Tree,
+        rows: impl Iterator<Item = (usize, f64)>,
+        context: &Context,
+        loss_of: impl Fn(usize, usize, usize) -> f64,
+    ) -> Result<Vec<Tally>> {
+        let mut tallies = memory::filled(tree.nodes.len(), Tally::default())?;
+        let n_outputs = self.targets.n_outputs();
+        let (scale, mut steps) = (1.0 / self.unit / n_outputs as f64, 0);
+        for (row, weight) in rows {
+            for node in tree.path(|column| self.table.value(row, column)) {
+                let sum = scale * (0..n_outputs).map(|at| loss_of(node, row, at)).sum::<f64>();
+                tallies[node].add(Tally { sum, squares: sum * sum }, weight);
+                steps += n_outputs;
+            }
+            if steps >= STEPS_BETWEEN_CHECKS {
+                steps = 0;
+                context.check()?;
+            }
+        }
+        Ok(tallies)
+    }
+
+    fn of_number(&self, predicted: f64, y: f64) -> f64 {
+        match self.loss {
+            Loss::Absolute => (y - predicted).abs(),
+            Loss::Poisson if y == 0.0 => 2.0 * predicted.max(0.0),
+            Loss::Poisson => {
+                let predicted = predicted.max(y * LEAST_PROBABILITY);
+                2.0 * (y * (y / predicted).ln() - y + predicted).max(0.0)
+            }
+            _ => (y - predicted) * (y - predicted),
+        }
+    }
+}
+
+/// One node's prediction of one output, digested so that scoring a row does not visit every class.
+struct Vote<'a> {
+    shares: &'a [(u32, f64)],
+    winner: u32,
+    squares: f64,
+}
+
+impl<'a> Vote<'a> {
+    fn new(shares: &'a [(u32, f64)]) -> Self {
+        let first_largest =
+            shares.iter().reduce(|most, next| if next.1 > most.1 { next } else { most });
+        let winner = first_largest.map_or(u32::MAX, |&(channel, _)| channel);
+        Self { shares, winner, squares: shares.iter().map(|(_, share)| share * share).sum() }
+    }
+
+    #[inline]
+    fn loss(&self, loss: Loss, channel: u32) -> f64 {
+        let share = || {
+            let found = self.shares.binary_search_by_key(&channel, |&(channel, _)| channel);
+            found.map_or(0.0, |at| self.shares[at].1)
+        };
+        match loss {
+            Loss::Brier => (1.0 - 2.0 * share() + self.squares).max(0.0),
+            Loss::Log => -share().max(LEAST_PROBABILITY).ln(),
+            _ => f64::from(u8::from(channel != self.winner)),
+        }
+    }
+}
+
+fn first_channels(n_classes: &[u32]) -> impl Iterator<Item = u32> {
+    n_classes.iter().scan(0, |next, classes| Some(std::mem::replace(next, *next + classes)))
+}
+
+/// Divides a node's shares among the outputs.
+pub(super) fn by_output<'a>(
+    mut shares: &'a [(u32, f64)],
+    n_classes: &[u32],
+) -> impl Iterator<Item = &'a [(u32, f64)]> {
+    first_channels(n_classes).zip(n_classes).map(move |(first, classes)| {
+        let own;
+        (own, shares) = shares.split_at(shares.partition_point(|&(at, _)| at < first + classes));
+        own
+    })
+}

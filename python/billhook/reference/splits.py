@@ -103,7 +103,7 @@ def _best_of_columns(
     if search.criterion == "misclassification":
         # Most splits change no prediction. Gini sees which of them bring a change nearer.
         contenders = contenders[_tied_for_best(y, weights, left[contenders], "gini")]
-    best = contenders[0]
+    best = int(contenders[0])
     gain = float(split_gain(y, weights, left[best], search.criterion))
     return replace(splits[best], gain=max(gain, 0.0))
 

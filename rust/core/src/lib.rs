@@ -8,6 +8,7 @@ pub mod data;
 pub mod error;
 pub mod memory;
 pub mod model;
+pub mod partition;
 pub mod prune;
 pub mod runtime;
 pub mod vector;

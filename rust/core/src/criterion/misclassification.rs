@@ -80,6 +80,11 @@ impl Criterion for Misclassification<'_> {
         sum
     }
 
+    #[inline(always)]
+    fn tiebreaker(&self) -> Option<&Gini<'_, false>> {
+        Some(&self.gini)
+    }
+
     fn tiebreak(&self, left: &[f64]) -> f64 {
         self.gini.gain(left)
     }

@@ -140,6 +140,12 @@ pub trait Criterion: Sync {
         0.0
     }
 
+    /// The criterion whose gain ranks splits of equal gain, if there is one.
+    #[inline(always)]
+    fn tiebreaker(&self) -> Option<&Gini<'_, false>> {
+        None
+    }
+
     /// How many coordinates a set's mean has: classes present in the node, or outputs.
     fn axes(&self) -> usize;
 

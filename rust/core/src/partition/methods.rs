@@ -1,0 +1,149 @@
+//! Which method serves which problem. Each function says whether it proved `best`.
+
+use super::branch::Branching;
+use super::descent::polish;
+use super::enumerate::Enumeration;
+use super::majority::Majority;
+use super::order::{Order, line_axis};
+use super::problem::{Best, Budget, Problem};
+use super::rotate::Rotation;
+use super::scatter::Scatter;
+use crate::Result;
+use crate::criterion::{COUNT, Criterion};
+
+/// Up to this many levels, bounds save less than they cost.
+const ENUMERATED_LEVELS: usize = 10;
+/// Up to this many levels there is no budget.
+pub const PROVED_LEVELS: usize = 20;
+
+#[derive(Default)]
+pub struct Methods {
+    enumeration: Enumeration,
+    order: Order,
+    scatter: Scatter,
+    majority: Majority,
+    rotation: Rotation,
+    branching: Branching,
+    sum: Vec<f64>,
+}
+
+impl Methods {
+    pub fn enumerate<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        best: &mut Best,
+    ) -> Result<bool> {
+        self.enumeration.run(problem, best).map(|()| true)
+    }
+
+    /// When means vary along a line, a best partition is a cut of their order.
+    pub fn along_line<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        best: &mut Best,
+    ) -> Result<bool> {
+        self.order.sort_by_mean(problem, line_axis(problem.criterion))?;
+        self.order.scan(problem, best)?;
+        Ok(problem.leaf.is_none())
+    }
+
+    /// For distinct means in two or more dimensions, without leaf limits.
+    pub fn relaxed<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        best: &mut Best,
+        budget: &mut Budget,
+    ) -> Result<bool> {
+        let criterion = problem.criterion;
+        if problem.len <= ENUMERATED_LEVELS {
+            return self.enumerate(problem, best);
+        }
+        if criterion.tiebreaker().is_some() && criterion.axes() == criterion.freedom() + 1 {
+            self.majority.run(problem, best, budget)?;
+            if best.found {
+                polish(problem, best, &mut self.sum, budget)?;
+                self.prove(problem, best, budget)?;
+            }
+            return Ok(true);
+        }
+        if Problem::<C>::QUADRATIC || problem.len > PROVED_LEVELS {
+            self.scatter.measure(problem, budget)?;
+        }
+        if self.scatter_proves::<C>(best, budget)? {
+            return Ok(true);
+        }
+        if problem.len > PROVED_LEVELS {
+            self.guess(problem, best, budget)?;
+            if self.scatter_proves::<C>(best, budget)? {
+                return Ok(true);
+            }
+        }
+        self.prove(problem, best, budget)
+    }
+
+    /// Under leaf limits that the relaxed answer broke. No gain exceeds `ceiling`.
+    pub fn limited<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        ceiling: f64,
+        best: &mut Best,
+        budget: &mut Budget,
+    ) -> Result<bool> {
+        let criterion = problem.criterion;
+        let largest = problem.levels().map(|cell| cell[COUNT]).fold(0.0, f64::max);
+        if problem.leaf.is_some_and(|leaf| criterion.total()[COUNT] - largest < leaf.rows) {
+            return Ok(true);
+        }
+        if problem.len <= ENUMERATED_LEVELS {
+            return self.enumerate(problem, best);
+        }
+        if criterion.freedom() == 1 {
+            self.along_line(problem, best)?;
+            polish(problem, best, &mut self.sum, budget)?;
+        } else if problem.len > PROVED_LEVELS {
+            self.scatter.measure(problem, budget)?;
+            self.guess(problem, best, budget)?;
+        }
+        if best.reaches(ceiling) && criterion.tiebreaker().is_none() {
+            return Ok(true);
+        }
+        self.prove(problem, best, budget)
+    }
+
+    fn scatter_proves<C: Criterion>(&mut self, best: &Best, budget: &mut Budget) -> Result<bool> {
+        Ok(Problem::<C>::QUADRATIC && self.scatter.is_below(best.gain + best.tolerance, budget)?)
+    }
+
+    /// The principal-component and per-class orders, then single moves. The scatter is measured.
+    fn guess<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        best: &mut Best,
+        budget: &mut Budget,
+    ) -> Result<()> {
+        self.order.sort(problem.len, self.scatter.principal(problem, budget)?)?;
+        self.order.scan(problem, best)?;
+        for axis in 0..problem.criterion.axes() {
+            budget.pass(problem.cells.len())?;
+            self.order.sort_by_mean(problem, axis)?;
+            self.order.scan(problem, best)?;
+        }
+        polish(problem, best, &mut self.sum, budget)
+    }
+
+    fn prove<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        best: &mut Best,
+        budget: &mut Budget,
+    ) -> Result<bool> {
+        if problem.len <= PROVED_LEVELS {
+            return self.branching.run(problem, best, &mut budget.unlimited());
+        }
+        let planar = problem.criterion.freedom() == 2 && problem.leaf.is_none();
+        if planar && budget.affords(Rotation::steps(problem.len)) {
+            return self.rotation.run(problem, best, budget).map(|()| true);
+        }
+        self.branching.run(problem, best, budget)
+    }
+}

@@ -1,0 +1,164 @@
+//! The best partition of a node's levels into two sides, with a proof where one is affordable.
+//!
+//! The theorems (order, merging, the line, the closed form) hold only without leaf limits. So the
+//! search solves that relaxed problem first, and turns to subsets only if its answer is not allowed.
+
+mod branch;
+mod descent;
+mod enumerate;
+mod groups;
+mod majority;
+mod methods;
+mod order;
+mod problem;
+mod rotate;
+mod scatter;
+mod triple;
+
+use crate::Result;
+use crate::criterion::{COUNT, Criterion, LeafLimits, Measure};
+use crate::runtime::Context;
+use groups::Groups;
+use methods::Methods;
+use problem::{Best, Budget, Problem};
+
+/// Up to this many levels, scoring every partition is quicker than any thinking.
+const FEW_LEVELS: usize = 8;
+const STEPS_PER_NODE: u64 = 100_000;
+const STEPS_PER_ROW: u64 = 100;
+
+pub struct Request<'a> {
+    /// A cell for each level present, in code order. Missing values are one more level, the last.
+    pub cells: &'a [f64],
+    pub leaf: LeafLimits,
+    /// A gain below this cannot win the node; one that ties with it can. Minus infinity if none.
+    pub floor: f64,
+    /// Whether to search without a budget.
+    pub exhaustive: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    pub found: bool,
+    /// Whether the partition is proved best or, if none was found, that none reaches the floor.
+    pub exact: bool,
+}
+
+/// Scratch space, reused from call to call.
+#[derive(Default)]
+pub struct Search {
+    /// Steps allowed on top of the budget that a node's rows earn.
+    extra_steps: u64,
+    best: Best,
+    methods: Methods,
+    groups: Groups,
+    best_of_groups: Best,
+    sum: Vec<f64>,
+}
+
+impl Search {
+    pub fn run<C: Criterion>(
+        &mut self,
+        criterion: &C,
+        request: &Request,
+        context: &Context,
+    ) -> Result<Outcome> {
+        let steps = STEPS_PER_NODE + STEPS_PER_ROW * criterion.total()[COUNT] as u64;
+        let budget =
+            &mut Budget::new(context, (!request.exhaustive).then_some(steps + self.extra_steps));
+        let problem = Problem::new(criterion, request.cells, Some(request.leaf));
+        let exact = self.solve(&problem, request.floor, budget)?;
+        if self.best.found && !self.best.left[0] {
+            self.best.left.iter_mut().for_each(|left| *left ^= true);
+        }
+        Ok(Outcome { found: self.best.found, exact })
+    }
+
+    /// After a run that found a partition, the side of each level. The first level is left.
+    pub fn left(&self) -> &[bool] {
+        &self.best.left
+    }
+
+    /// Says whether `self.best` is proved.
+    fn solve<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        floor: f64,
+        budget: &mut Budget,
+    ) -> Result<bool> {
+        let (criterion, tolerance) = (problem.criterion, problem.criterion.tolerance());
+        self.best.reset(problem.len, floor, tolerance)?;
+        if problem.len < 2 {
+            return Ok(true);
+        }
+        if problem.len <= 4 {
+            return self.methods.enumerate(problem, &mut self.best);
+        }
+        let ceiling: f64 = problem.levels().map(|cell| criterion.divergence(cell)).sum();
+        if self.best.reaches(ceiling) {
+            return Ok(true);
+        }
+        if problem.len <= FEW_LEVELS && criterion.freedom() > 1 {
+            return self.methods.enumerate(problem, &mut self.best);
+        }
+        let proved = if ceiling > tolerance {
+            self.relax(&Problem { leaf: None, ..*problem }, floor, budget)?
+        } else if let Some(gini) = criterion.tiebreaker() {
+            // No partition gains anything, so the tie-break is all there is to search for.
+            let ties = Problem::new(gini, problem.cells, problem.leaf);
+            return Ok(self.solve(&ties, f64::NEG_INFINITY, budget)? || self.best.found);
+        } else {
+            self.halve(problem)
+        };
+        if !self.best.found || self.is_allowed(problem)? {
+            return Ok(proved);
+        }
+        let ceiling = if proved { self.best.gain } else { ceiling };
+        self.best.reset(problem.len, floor, tolerance)?;
+        Ok(self.methods.limited(problem, ceiling, &mut self.best, budget)?
+            || self.best.reaches(ceiling))
+    }
+
+    fn relax<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        floor: f64,
+        budget: &mut Budget,
+    ) -> Result<bool> {
+        if problem.criterion.freedom() == 1 {
+            return self.methods.along_line(problem, &mut self.best);
+        }
+        self.groups.gather(problem)?;
+        let merged = Problem::new(problem.criterion, &self.groups.cells, None);
+        if merged.len == 1 {
+            return Ok(self.halve(problem));
+        }
+        let best = &mut self.best_of_groups;
+        best.reset(merged.len, floor, self.best.tolerance)?;
+        let proved = self.methods.relaxed(&merged, best, budget)?;
+        (self.best.found, self.best.gain) = (best.found, best.gain);
+        let groups = self.groups.group_of.iter().map(|&group| best.left[group as usize]);
+        self.best.left.iter_mut().zip(groups).for_each(|(left, side)| *left = side);
+        Ok(proved)
+    }
+
+    /// When all levels look alike, as on XOR, an even split keeps the tree shallow.
+    fn halve<C: Criterion>(&mut self, problem: &Problem<C>) -> bool {
+        let (total, mut before) = (problem.criterion.total()[COUNT], 0.0);
+        for (left, cell) in self.best.left.iter_mut().zip(problem.levels()) {
+            *left = 2.0 * before + cell[COUNT] <= total;
+            before += cell[COUNT];
+        }
+        (self.best.found, self.best.gain) = (true, 0.0);
+        true
+    }
+
+    fn is_allowed<C: Criterion>(&mut self, problem: &Problem<C>) -> Result<bool> {
+        let left = &self.best.left;
+        let binds = |leaf: LeafLimits| leaf.rows > 1.0 || leaf.weight > 0.0;
+        if !problem.leaf.is_some_and(binds) && C::MEASURE != Measure::Poisson {
+            return Ok(left.contains(&!left[0]));
+        }
+        Ok(problem.score(&*problem.sum(left, &mut self.sum)?) > f64::NEG_INFINITY)
+    }
+}

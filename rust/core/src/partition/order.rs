@@ -1,0 +1,80 @@
+//! Sorts the levels by a key, and scores each cut of that order.
+
+use super::problem::{Best, Problem, zeros};
+use crate::criterion::{Criterion, merge};
+use crate::{Result, memory};
+
+/// Keys lose at least this many low bits, which is where rounding lives. Confusing means that are
+/// δ apart costs a gain of the order of δ², far below the tolerance.
+const DROPPED_BITS: u32 = 20;
+
+/// A number as an integer in the same order, without its `dropped` low bits. The steps fall away
+/// from round numbers, whose rounding errors would otherwise straddle them.
+#[inline(always)]
+pub fn coarse(value: f64, dropped: u32) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    let ordered = bits ^ ((bits as i64 >> 63) as u64 | 1 << 63);
+    ordered.saturating_add(0x61c8_8646_80b5_83eb >> (64 - dropped)) >> dropped
+}
+
+#[derive(Default)]
+pub struct Order {
+    /// Keys above, level numbers below.
+    packed: Vec<u64>,
+    level_mask: u64,
+    sum: Vec<f64>,
+}
+
+impl Order {
+    /// Levels whose keys differ only by rounding keep their own order.
+    #[inline(always)]
+    pub fn sort(&mut self, len: usize, mut key: impl FnMut(usize) -> f64) -> Result<()> {
+        let dropped = DROPPED_BITS.max(usize::BITS - len.leading_zeros());
+        self.level_mask = (1 << dropped) - 1;
+        self.packed.clear();
+        memory::reserve(&mut self.packed, len)?;
+        self.packed.extend((0..len).map(|at| coarse(key(at), dropped) << dropped | at as u64));
+        self.packed.sort_unstable();
+        Ok(())
+    }
+
+    pub fn sort_by_mean<C: Criterion>(&mut self, problem: &Problem<C>, axis: usize) -> Result<()> {
+        self.sort(problem.len, |level| problem.mean(problem.cell(level), axis))
+    }
+
+    #[inline(always)]
+    pub fn levels(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        self.packed.iter().map(|packed| (packed & self.level_mask) as usize)
+    }
+
+    /// The level in this place, or a number past the last level.
+    #[inline(always)]
+    pub fn level(&self, place: usize) -> usize {
+        self.packed.get(place).map_or(usize::MAX, |packed| (packed & self.level_mask) as usize)
+    }
+
+    /// Offers every cut.
+    pub fn scan<C: Criterion>(&mut self, problem: &Problem<C>, best: &mut Best) -> Result<()> {
+        let mut narrow = [0.0; 4];
+        let sum = if C::NARROW { &mut narrow } else { zeros(&mut self.sum, problem.width())? };
+        let mut winner = None;
+        for (place, packed) in self.packed[..problem.len - 1].iter().enumerate() {
+            merge(sum, problem.cell((packed & self.level_mask) as usize));
+            if best.accept(problem.criterion, problem.score(&*sum), &*sum) {
+                winner = Some(place);
+            }
+        }
+        if let Some(last) = winner {
+            self.levels().enumerate().for_each(|(place, level)| best.left[level] = place <= last);
+        }
+        Ok(())
+    }
+}
+
+/// The axis to sort by when means vary along a line: a light class, whose share is known finely
+/// and is not that of an output with one class.
+pub fn line_axis(criterion: &impl Criterion) -> usize {
+    let moment = |axis| criterion.moment(criterion.total(), axis);
+    (1..criterion.axes())
+        .fold(0, |light, axis| if moment(axis) < 0.618 * moment(light) { axis } else { light })
+}

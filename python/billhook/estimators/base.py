@@ -1,0 +1,250 @@
+"""What trees, cross-validated trees and forests share: reading inputs, fitted state, prediction.
+
+Every `fit` is `_prepare`, calls into the core, then `_commit`. Only the last touches the estimator,
+in one assignment, so a failed or interrupted fit leaves it as it was.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from billhook import _core
+from billhook._inputs import Settings, Table, Training
+from billhook._threads import thread_count
+from billhook.estimators.fitted import Classes, Fitted
+from billhook.estimators.parameters import checked_parameters, growth_settings
+from billhook.training import read_training
+
+if TYPE_CHECKING:
+    from billhook.schema import Schema
+
+# Fewer rows than this are predicted before a thread could wake.
+_FEW_ROWS = 16
+
+
+class Problem(NamedTuple):
+    """The checked inputs of one fit."""
+
+    schema: "Schema"
+    classes: Classes
+    training: Training
+    settings: Settings
+
+
+class TreeModel(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
+    """The base of every estimator: one or more trees over a schema."""
+
+    # Fitting
+
+    def _prepare(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Problem:
+        """Checks the parameters and reads the inputs, changing nothing."""
+        checked_parameters(self)
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        schema, classes, training = read_training(
+            X,
+            y,
+            sample_weight,
+            criterion=self.criterion,
+            categorical_features=self.categorical_features,
+            class_weight=self._class_weight(),
+        )
+        return Problem(schema, classes, training, growth_settings(self, training))
+
+    def _class_weight(self) -> Any:
+        """The class weights that `_prepare` multiplies into the rows' weights."""
+        return getattr(self, "class_weight", None)
+
+    def _commit(
+        self, schema: "Schema", classes: Classes, trees: list[_core.Tree], **attributes: Any
+    ) -> Self:
+        """Replaces all fitted state at once. `attributes` are set beside the usual ones."""
+        fitted = Fitted(schema, classes, trees)
+        kept = {name: value for name, value in vars(self).items() if not _is_fitted_name(name)}
+        self.__dict__ = {**kept, **self._describe(fitted), **attributes, "_fitted": fitted}
+        return self
+
+    def _describe(self, fitted: Fitted) -> dict[str, Any]:
+        """The public attributes that follow from the fitted state."""
+        schema, classes, tree = fitted.schema, fitted.classes, fitted.trees[0]
+        categorical = None
+        if schema.levels:
+            categorical = np.zeros(tree.n_features, dtype=bool)
+            categorical[list(schema.levels)] = True
+        attributes: dict[str, Any] = {
+            "n_features_in_": tree.n_features,
+            "n_outputs_": tree.n_outputs,
+            "is_categorical_": categorical,
+        }
+        if schema.feature_names is not None:
+            attributes["feature_names_in_"] = np.array(schema.feature_names, dtype=object)
+        if classes is not None:
+            counts = np.array([len(labels) for labels in classes], dtype=np.intp)
+            attributes["classes_"] = classes[0] if len(classes) == 1 else classes
+            attributes["n_classes_"] = counts[0] if len(classes) == 1 else counts
+        return attributes
+
+    @classmethod
+    def _from_trees(
+        cls,
+        parameters: Mapping[str, Any],
+        schema: "Schema",
+        classes: Classes,
+        trees: list[_core.Tree],
+        **attributes: Any,
+    ) -> Self:
+        """A fitted estimator made with no fit: a forest's member, or a loaded model."""
+        return cls(**parameters)._commit(schema, classes, trees, **attributes)
+
+    def _with_trees(self, trees: list[_core.Tree], **changes: Any) -> Self:
+        """A copy that holds other trees. `changes` replace parameters or fitted attributes."""
+        fitted = self._fitted
+        other = object.__new__(type(self))
+        other.__dict__ = {**vars(self), **changes}
+        other._fitted = Fitted(fitted.schema, fitted.classes, trees)
+        return other
+
+    # Fitted state
+
+    @cached_property
+    def _fitted(self) -> Fitted:
+        # Reached only until `_commit` shadows it, so checking for a fit costs a fitted model nothing.
+        raise NotFittedError(
+            f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with appropriate "
+            "arguments before using this estimator."
+        )
+
+    @property
+    def _schema(self) -> "Schema":
+        return self._fitted.schema
+
+    @property
+    def _classes(self) -> Classes:
+        return self._fitted.classes
+
+    @property
+    def _trees(self) -> list[_core.Tree]:
+        return self._fitted.trees
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the impurity decrease, averaged over the trees that have any."""
+        shares = np.zeros(self._trees[0].n_features)
+        for tree in self._trees:
+            shares += _normalised(tree.importances())
+        return _normalised(shares)
+
+    # Prediction
+
+    def _threads(self, table: Table | None = None) -> int:
+        """How many threads a call may use: any call, or one that predicts `table`."""
+        if table is not None and table.n_rows < _FEW_ROWS:
+            return 1
+        return thread_count(self.n_jobs)
+
+    def _leaves(self, X: Any) -> NDArray[np.int64]:
+        """Rows x trees: leaf ids."""
+        fitted = self._fitted
+        table = fitted.schema.encode(X)
+        return fitted.predictor.apply(table, self._threads(table))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
+    """Prediction of classes."""
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
+        """Each row's likeliest class; the first in `classes_` on a tie.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        check_input : bool
+            Accepted as in scikit-learn. Input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        """
+        fitted = self._fitted
+        table = fitted.schema.encode(X)
+        codes = fitted.predictor.classify(table, self._threads(table))
+        classes = fitted.classes or []
+        if len(classes) == 1:
+            return classes[0].take(codes.ravel())
+        return np.column_stack([labels.take(codes[:, at]) for at, labels in enumerate(classes)])
+
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """The weighted share of each class in each row's leaf, averaged over trees.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or a list with one for each output
+            Columns follow `classes_`.
+        """
+        fitted = self._fitted
+        table = fitted.schema.encode(X)
+        shares = fitted.predictor.predict(table, self._threads(table))
+        classes = fitted.classes or []
+        if len(classes) == 1:
+            return shares
+        return np.split(shares, np.cumsum([len(labels) for labels in classes[:-1]]), axis=1)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The natural logarithm of `predict_proba`: minus infinity where a share is zero."""
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return [np.log(part) for part in shares] if isinstance(shares, list) else np.log(shares)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class Regressor(RegressorMixin, TreeModel):  # type: ignore[misc]
+    """Prediction of numbers."""
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
+        """The value of each row's leaf, averaged over trees.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        check_input : bool
+            Accepted as in scikit-learn. Input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        """
+        fitted = self._fitted
+        table = fitted.schema.encode(X)
+        values = fitted.predictor.predict(table, self._threads(table))
+        return values.ravel() if values.shape[1] == 1 else values
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.criterion == "poisson"
+        return tags
+
+
+def _is_fitted_name(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("__")
+
+
+def _normalised(amounts: NDArray[np.float64]) -> NDArray[np.float64]:
+    total = amounts.sum()
+    return amounts / total if total > 0 else amounts

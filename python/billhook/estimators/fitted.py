@@ -1,0 +1,40 @@
+"""What a fit learns, as one object that is replaced whole and never changed."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from billhook import _core
+from billhook.estimators.nodes import Nodes
+
+if TYPE_CHECKING:
+    from billhook.schema import Schema
+
+Classes = list[NDArray[Any]] | None
+"""Each output's labels in code order; `None` for regression."""
+
+
+class Fitted:
+    """A schema, labels and trees, with the views of them that are built on first use.
+
+    The views are cached here, so that predicting changes nothing on the estimator and a refit
+    cannot leave one behind.
+    """
+
+    def __init__(self, schema: "Schema", classes: Classes, trees: list[_core.Tree]) -> None:
+        self.schema = schema
+        self.classes = classes
+        self.trees = trees
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fitted, (self.schema, self.classes, self.trees)
+
+    @cached_property
+    def predictor(self) -> _core.Predictor:
+        return _core.Predictor(self.trees)
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        """The first tree's arrays."""
+        return Nodes(self.trees[0], self.schema)

@@ -1,0 +1,190 @@
+"""`tree_`: a tree's nodes as scikit-learn's read-only arrays, built on first use."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from billhook import _core
+from billhook._threads import thread_count
+
+if TYPE_CHECKING:
+    from billhook.schema import Schema
+
+
+class _Array:
+    """One of the core's node arrays, as an attribute that cannot be set."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, nodes: "Nodes | None", owner: type) -> NDArray[Any]:
+        return self if nodes is None else nodes._arrays[self._name]  # type: ignore[return-value]
+
+    def __set__(self, nodes: "Nodes", value: object) -> None:
+        raise AttributeError(f"tree_.{self._name} is read-only")
+
+
+class Nodes:
+    """A tree's nodes in preorder: node 0 is the root, and a left child follows its parent.
+
+    Attributes
+    ----------
+    children_left, children_right : ndarray
+        -1 on a leaf.
+    feature : ndarray
+        The position of the column that a node tests; -2 on a leaf.
+    threshold : ndarray
+        Values up to it go left. Infinity means "missing or not". On an ordered column it lies
+        between the positions of two levels, and on an unordered one it is NaN.
+    left_levels : sequence
+        For a split on a categorical column, the labels that can reach the node and go left.
+        `None` on other nodes.
+    missing_go_to_left, unseen_go_to_left : ndarray
+        Where missing values go, and levels that the node never saw.
+    exact : ndarray
+        Whether the node's split is proved best for its criterion.
+    impurity, n_node_samples, weighted_n_node_samples : ndarray
+        Of the training rows that reached the node.
+    value : ndarray of shape (node_count, n_outputs, max_n_classes)
+        Class shares, or the predicted number.
+    """
+
+    children_left = _Array()
+    children_right = _Array()
+    feature = _Array()
+    threshold = _Array()
+    missing_go_to_left = _Array()
+    unseen_go_to_left = _Array()
+    exact = _Array()
+    impurity = _Array()
+    n_node_samples = _Array()
+    weighted_n_node_samples = _Array()
+
+    def __init__(self, tree: _core.Tree, schema: "Schema") -> None:
+        self._tree = tree
+        self._schema = schema
+        self.node_count = self.capacity = tree.node_count
+        self.n_leaves = tree.n_leaves
+        self.max_depth = tree.max_depth
+        self.n_features = tree.n_features
+        self.n_outputs = tree.n_outputs
+        self.n_classes = _frozen(np.array(tree.n_classes or [1] * tree.n_outputs, dtype=np.intp))
+        self.max_n_classes = int(self.n_classes.max())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Nodes, (self._tree, self._schema)
+
+    def __repr__(self) -> str:
+        return f"<Nodes: {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
+
+    @property
+    def value(self) -> NDArray[np.float64]:
+        return self._value
+
+    @property
+    def left_levels(self) -> "LeftLevels":
+        return self._left_levels
+
+    def apply(self, X: Any) -> NDArray[np.int64]:
+        """Each row's leaf."""
+        return self._predictor.apply(self._schema.encode(X), thread_count(None)).ravel()
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The `value` of each row's leaf, without the outputs' axis if there is one output."""
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:
+        """Each column's impurity decrease, as a share of all columns' if `normalize`."""
+        decreases = self._tree.importances()
+        total = decreases.sum()
+        return decreases / total if normalize and total > 0 else decreases
+
+    def compute_node_depths(self) -> NDArray[np.int64]:
+        """Each node's depth, counting the root as 1 as scikit-learn does."""
+        depths = [1] * self.node_count
+        for node, right in enumerate(self.children_right.tolist()):
+            if right >= 0:
+                depths[node + 1] = depths[right] = depths[node] + 1
+        return np.array(depths, dtype=np.int64)
+
+    @cached_property
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: _frozen(np.asarray(array)) for name, array in self._tree.arrays().items()}
+
+    @cached_property
+    def _value(self) -> NDArray[np.float64]:
+        channels = self._tree.values()
+        present = np.arange(self.max_n_classes) < self.n_classes[:, np.newaxis]
+        if present.all():
+            return _frozen(channels.reshape(-1, *present.shape))
+        padded = np.zeros((self.node_count, *present.shape))
+        padded[:, present] = channels
+        return _frozen(padded)
+
+    @cached_property
+    def _left_levels(self) -> "LeftLevels":
+        return LeftLevels(self._tree, self._schema, self._arrays)
+
+    @cached_property
+    def _predictor(self) -> _core.Predictor:
+        return _core.Predictor([self._tree])
+
+
+class LeftLevels(Sequence[list[Any] | None]):
+    """For each node, the labels that can reach it and go left; `None` unless it splits levels.
+
+    A node's list is made when it is asked for, since all of them can be far larger than the tree.
+    """
+
+    def __init__(self, tree: _core.Tree, schema: "Schema", arrays: dict[str, NDArray[Any]]) -> None:
+        self._tree = tree
+        self._schema = schema
+        self._arrays = arrays
+
+    def __len__(self) -> int:
+        return self._tree.node_count
+
+    @overload
+    def __getitem__(self, index: int) -> list[Any] | None: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[list[Any] | None]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        nodes = range(len(self))[index]
+        return [self._at(node) for node in nodes] if isinstance(nodes, range) else self._at(nodes)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(repr, self[:_SHOWN]))
+        return f"[{shown}, ...]" if len(self) > _SHOWN else f"[{shown}]"
+
+    def _at(self, node: int) -> list[Any] | None:
+        features, rights = self._arrays["feature"], self._arrays["children_right"]
+        column = int(features[node])
+        if column not in self._schema.levels:
+            return None
+        labels = self._schema.columns[column].labels
+        codes = np.arange(len(labels))
+        above = 0
+        while above != node:
+            to_left = node < rights[above]
+            if features[above] == column:
+                codes = codes[self._go_left(above, codes) == to_left]
+            above = above + 1 if to_left else int(rights[above])
+        return [labels[code] for code in codes[self._go_left(node, codes)].tolist()]
+
+    def _go_left(self, node: int, codes: NDArray[Any]) -> Any:
+        listed = self._tree.listed_levels(node)
+        if listed is None:
+            return codes <= self._arrays["threshold"][node]
+        return np.isin(codes, listed) != bool(self._arrays["unseen_go_to_left"][node])
+
+
+_SHOWN = 15
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,245 @@
+"""The estimators of one tree."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from billhook import _core
+from billhook.estimators.base import Classifier, Problem, Regressor, TreeModel
+from billhook.estimators.fitted import Fitted
+from billhook.estimators.nodes import Nodes
+from billhook.estimators.parameters import (
+    CLASSIFIER_CONSTRAINTS,
+    REGRESSOR_CONSTRAINTS,
+    TREE_LEVEL_PENALTY,
+    Constraints,
+    count_features,
+    draw_seed,
+)
+
+
+class SingleTree(TreeModel):
+    """What a model of one tree offers, however its size was chosen."""
+
+    @property
+    def tree_(self) -> Nodes:
+        """The nodes, as read-only arrays."""
+        return self._fitted.nodes
+
+    def get_depth(self) -> int:
+        """The most splits between the root and a leaf."""
+        return self._trees[0].max_depth
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        return self._trees[0].n_leaves
+
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.int64]:
+        """Each row's leaf, as an index into the arrays of `tree_`."""
+        return self._leaves(X).ravel()
+
+    def _describe(self, fitted: Fitted) -> dict[str, Any]:
+        max_features = count_features(self.max_features, fitted.trees[0].n_features)
+        return {**super()._describe(fitted), "max_features_": max_features}
+
+
+class GrownTree(SingleTree):
+    """One tree, whose size its parameters set."""
+
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, check_input: bool = True
+    ) -> Self:
+        """Grow the tree. If this fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            A NumPy array, a SciPy sparse matrix, or a pandas, polars or Arrow table.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array-like of shape (n_samples,), optional
+            Finite and not negative. Rows of weight zero are left out.
+        check_input : bool
+            Accepted as in scikit-learn. Input is always checked.
+        """
+        problem = self._prepare(X, y, sample_weight)
+        settings = problem.settings
+        draws = settings.random_splitter or settings.max_features is not None
+        seed = draw_seed(self.random_state) if draws else 0
+        tree = _core.grow(problem.training, settings, seed, self._threads())
+        return self._commit(problem.schema, problem.classes, [self._after_growth(tree, problem)])
+
+    def _after_growth(self, tree: _core.Tree, problem: Problem) -> _core.Tree:
+        """The tree to keep: the place to apply `ccp_alpha`."""
+        return tree
+
+
+class DecisionTreeClassifier(Classifier, GrownTree):
+    """An exact classification tree, for tables of numbers, levels, dates and gaps.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy", "log_loss", "misclassification"}, default="gini"
+        The impurity that splits reduce. "log_loss" is another name for "entropy".
+    splitter : {"best", "random"}, default="best"
+        Whether each column offers its best split or one drawn at random.
+    max_depth : int, optional
+        The most splits between the root and a leaf.
+    min_samples_split : int or float, default=2
+        The fewest rows, or share of the rows, in a node that is split.
+    min_samples_leaf : int or float, default=1
+        The fewest rows, or share of the rows, in a leaf.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of the total weight in a leaf.
+    max_features : int, float or {"sqrt", "log2"}, optional
+        How many columns, drawn at random, each node looks at. By default all.
+    random_state : int or RandomState, optional
+        Seeds `max_features` and the random splitter. Nothing else is random.
+    max_leaf_nodes : int, optional
+        Grow best first, up to this many leaves.
+    min_impurity_decrease : float, default=0.0
+        The least decrease of impurity, times the node's share of the weight, that a split makes.
+    class_weight : dict, list of dict or "balanced", optional
+        Multiplies each row's weight by its class's.
+    ccp_alpha : float, default=0.0
+        The price of a leaf in cost-complexity pruning. Zero prunes nothing.
+    monotonic_cst : array-like, or dict by column name, optional
+        1 where the second of two classes may only grow likelier with a column, -1 where only less
+        likely, and 0 elsewhere.
+    categorical_features : "from_dtype", array-like or None, default="from_dtype"
+        String, category, enum and dictionary columns are categorical. Names, positions or a mask
+        mark further ones. With `None` every column must be numeric.
+    categorical_search : {"auto", "exact"}, default="auto"
+        "auto" proves a partition of levels best where a work budget allows. "exact" always does,
+        however long it takes.
+    level_penalty : float, default=1.5
+        How far a column's chance advantage from having many levels is discounted when columns are
+        compared. Zero is textbook CART.
+    max_p_value : float, optional
+        Split only where the children differ at this significance, allowing for the search.
+    ccp_cost : {"impurity", "error"}, default="impurity"
+        What cost-complexity pruning charges a leaf.
+    n_jobs : int, optional
+        Threads. By default all usable cores, capped by `OMP_NUM_THREADS`.
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    tree_ : Nodes
+        The nodes, as read-only arrays.
+    classes_, n_classes_
+        The sorted labels and their number; one of each for each output if there are several.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the impurity decrease.
+    is_categorical_ : ndarray of bool, or None
+        Which columns are categorical; `None` if none is.
+    n_features_in_, feature_names_in_, n_outputs_, max_features_
+        As in scikit-learn.
+    """
+
+    _parameter_constraints: ClassVar[Constraints] = CLASSIFIER_CONSTRAINTS
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        categorical_search: str = "auto",
+        level_penalty: float = TREE_LEVEL_PENALTY,
+        max_p_value: float | None = None,
+        ccp_cost: str = "impurity",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.criterion = criterion
+        self.splitter = splitter
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.random_state = random_state
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.class_weight = class_weight
+        self.ccp_alpha = ccp_alpha
+        self.monotonic_cst = monotonic_cst
+        self.categorical_features = categorical_features
+        self.categorical_search = categorical_search
+        self.level_penalty = level_penalty
+        self.max_p_value = max_p_value
+        self.ccp_cost = ccp_cost
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+
+class DecisionTreeRegressor(Regressor, GrownTree):
+    """An exact regression tree, for tables of numbers, levels, dates and gaps.
+
+    The other parameters and the attributes are those of `DecisionTreeClassifier`, less the ones
+    about classes.
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+        The loss that splits reduce. Leaves hold the median under "absolute_error", and otherwise
+        the mean. "poisson" needs targets that are not negative, and not all zero.
+    monotonic_cst : array-like, or dict by column name, optional
+        1 where the prediction may only rise with a column, -1 where only fall, and 0 elsewhere.
+    """
+
+    _parameter_constraints: ClassVar[Constraints] = REGRESSOR_CONSTRAINTS
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        categorical_search: str = "auto",
+        level_penalty: float = TREE_LEVEL_PENALTY,
+        max_p_value: float | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.criterion = criterion
+        self.splitter = splitter
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.random_state = random_state
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.monotonic_cst = monotonic_cst
+        self.categorical_features = categorical_features
+        self.categorical_search = categorical_search
+        self.level_penalty = level_penalty
+        self.max_p_value = max_p_value
+        self.n_jobs = n_jobs
+        self.verbose = verbose

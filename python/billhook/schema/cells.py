@@ -1,0 +1,42 @@
+"""One column's values in a form that no longer depends on the library that held them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.integer[Any]]
+
+
+class Quantities(NamedTuple):
+    """Booleans, integers or floats in their own dtype, so that large integers stay exact."""
+
+    values: NDArray[Any]
+    missing: NDArray[np.bool_] | None = None
+    """Cells that are missing besides NaN."""
+    count_distinct: Callable[[], int] | None = None
+    """If `values` were rounded from finer ones: counts those, leaving out the missing."""
+
+
+class Times(NamedTuple):
+    ticks: NDArray[Any]
+    """datetime64 in UTC or timedelta64, in a unit from weeks to nanoseconds, with NaT."""
+    kind: Literal["date", "datetime", "time", "duration"]
+    zone: str | None = None
+
+
+class Labels(NamedTuple):
+    """Cell i holds `labels[codes[i]]`. Labels may be unused, repeated or missing values."""
+
+    codes: Codes | None
+    """-1 is missing. None stands for 0, 1, 2 and so on."""
+    labels: Sequence[Any]
+    origin: Literal["text", "category", "ordered"] = "text"
+
+
+Cells = Quantities | Times | Labels
+
+
+def all_missing(n_rows: int) -> Labels:
+    return Labels(np.full(n_rows, -1, np.int32), ())

@@ -1,0 +1,66 @@
+"""Converts cells, after the fit, as their column was converted at the fit."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from billhook._inputs import Numbers
+from billhook.schema import clock
+from billhook.schema.cells import Cells, Labels, Quantities, Times
+from billhook.schema.column import TIME_KINDS, Column
+from billhook.schema.factorize import used
+from billhook.schema.levels import Matcher, as_labels
+from billhook.schema.quantities import to_floats
+from billhook.schema.sources.objects import read_objects
+
+
+def encode_levels(cells: Cells, matcher: Matcher, subject: str) -> NDArray[np.int32]:
+    codes = matcher.match(as_labels(cells))
+    if isinstance(codes, str):
+        raise _changed(subject, " and ".join(sorted(matcher.families)), codes)
+    return codes
+
+
+def encode_floats(cells: Cells, column: Column, subject: str) -> Numbers:
+    if isinstance(cells, Labels):
+        return _encode_labels(cells, column, subject)
+    floats: Numbers
+    if isinstance(cells, Quantities):
+        floats, found = to_floats(cells.values, cells.missing), "numbers"
+    else:
+        floats, found = clock.to_microseconds(cells.ticks), _describe(cells)
+    expected = _describe(column)
+    if found != expected and not np.isnan(floats).all():
+        raise _changed(subject, expected, found)
+    return floats
+
+
+def _encode_labels(cells: Labels, column: Column, subject: str) -> Numbers:
+    """Categories stand for numbers or times if their labels are such."""
+    labels = np.fromiter([*cells.labels, None], object, len(cells.labels) + 1)
+    codes = np.arange(len(cells.labels)) if cells.codes is None else cells.codes
+    labels[~used(codes, len(cells.labels))] = None
+    values = read_objects(labels, subject)
+    if isinstance(values, Labels):
+        if texts := [label for label in values.labels if isinstance(label, str | bytes)]:
+            stray = next((text for text in texts if not text[-1:].isdigit()), texts[0])
+            raise _changed(subject, _describe(column), f"text, such as {stray!r:.60}")
+        if values.labels:
+            raise _changed(subject, _describe(column), "labels")
+        return np.full(len(codes), np.nan)
+    return encode_floats(values, column, subject)[codes]
+
+
+def _describe(column: Column | Times) -> str:
+    """Columns of one description lie on the same number line."""
+    if column.kind not in TIME_KINDS:
+        return "numbers"
+    if column.kind in ("date", "datetime"):
+        return "dates without a time zone" if column.zone is None else "dates with a time zone"
+    return "durations" if column.kind == "duration" else "times of day"
+
+
+def _changed(subject: str, expected: str, found: str) -> Exception:
+    return ValueError(
+        f"{subject} has changed type: it held {expected} at the fit, and now holds {found}. "
+        "Convert it to the type that it had."
+    )

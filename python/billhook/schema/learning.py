@@ -1,0 +1,62 @@
+"""Decides, at the fit, what kind of column some cells are, and converts them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from billhook._inputs import Numbers
+from billhook.schema import clock
+from billhook.schema.ambiguity import check_unambiguous
+from billhook.schema.cells import Cells, Labels, Quantities, Times
+from billhook.schema.column import Column
+from billhook.schema.levels import as_labels, learn_levels
+from billhook.schema.quantities import FLOAT32, learn_floats
+
+_NUMBER = Column("", "number")
+_NUMBER32 = Column("", "number", float32=True)
+_BOOLEAN = Column("", "boolean")
+EMPTY = Column("", "empty")
+
+
+def column_of(dtype: np.dtype[np.generic]) -> Column:
+    """The unnamed record for a column of numbers."""
+    if dtype.kind == "b":
+        return _BOOLEAN
+    return _NUMBER32 if dtype.type is np.float32 else _NUMBER
+
+
+def blank(n_rows: int) -> Numbers:
+    return np.full(n_rows, np.nan, FLOAT32)
+
+
+def learn_column(
+    cells: Cells, subject: str, is_marked: bool, numeric_only: bool
+) -> tuple[Column, Numbers | NDArray[np.int32]]:
+    """The column's record, unnamed, and its values for the core."""
+    if is_marked or isinstance(cells, Labels):
+        return _learn_categories(cells, subject, is_marked, numeric_only)
+    floats = learn_floats(cells, subject)
+    if floats[0] != floats[0] and np.isnan(floats).all():
+        return EMPTY, floats
+    if isinstance(cells, Times):
+        is_fine = clock.has_nanoseconds(cells.ticks)
+        return Column("", cells.kind, unit="ns" if is_fine else "us", zone=cells.zone), floats
+    return column_of(cells.values.dtype), floats
+
+
+def _learn_categories(
+    cells: Cells, subject: str, is_marked: bool, numeric_only: bool
+) -> tuple[Column, Numbers | NDArray[np.int32]]:
+    if isinstance(cells, Quantities) and cells.count_distinct:
+        learn_floats(cells, subject)
+    labels = as_labels(cells)
+    levels, codes = learn_levels(labels, subject)
+    if not levels:
+        return EMPTY, blank(len(codes))
+    if numeric_only:
+        raise ValueError(
+            f"{subject} holds labels such as {levels[-1]!r:.60}, but categorical_features=None "
+            "asks for numbers only. Convert it, or use categorical_features='from_dtype'."
+        )
+    if labels.origin == "text" and not is_marked:
+        check_unambiguous(levels, subject)
+    return Column("", "ordered" if labels.origin == "ordered" else "nominal", levels), codes

@@ -1,0 +1,72 @@
+"""Learns a categorical column's levels, and matches later cells to them by label."""
+
+import math
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from billhook._inputs import MISSING_CODE, UNSEEN_CODE
+from billhook.schema import clock, limits
+from billhook.schema.cells import Cells, Labels, Quantities
+from billhook.schema.factorize import factorize, recode, used
+from billhook.schema.labels import Label, family, sort_labels, to_label
+
+
+def as_labels(cells: Cells) -> Labels:
+    """Any cells, taken as categories."""
+    if isinstance(cells, Labels):
+        return cells
+    if isinstance(cells, Quantities):
+        codes, distinct = factorize(cells.values)
+        if cells.missing is not None:
+            codes = np.where(cells.missing, -1, codes)
+        return Labels(codes, distinct.tolist(), "category")
+    codes, distinct = factorize(cells.ticks)
+    labels = [to_label(tick) for tick in distinct]
+    for at, count in enumerate(clock.to_microseconds(distinct).tolist()):
+        if labels[at] is not None and not isinstance(labels[at], str):
+            labels[at] = clock.to_moment(int(count), cells.kind, cells.zone)
+    return Labels(codes, labels, "category")
+
+
+def learn_levels(cells: Labels, subject: str) -> tuple[tuple[Label, ...], NDArray[np.int32]]:
+    """The levels in code order, and each cell's code."""
+    present = cells.labels
+    marks = None
+    if cells.codes is not None and cells.origin != "ordered":
+        marks = used(cells.codes, len(cells.labels))
+        limits.check_levels(int(marks[:-1].sum()), subject)
+    labels = [label if type(label) is str else to_label(label) for label in present]
+    if cells.origin == "ordered":
+        levels = [label for label in dict.fromkeys(labels) if label is not None]
+        limits.check_levels(len(levels), subject)
+    else:
+        levels = sort_labels(set(labels if marks is None else compress(labels, marks)) - {None})
+    positions: dict[Label | None, int] = {level: at for at, level in enumerate(levels)}
+    if math.inf in positions or -math.inf in positions:
+        raise ValueError(f"{subject} contains infinity. Replace it, or make it missing.")
+    return tuple(levels), recode(cells.codes, [positions.get(x, MISSING_CODE) for x in labels])
+
+
+class Matcher:
+    """Gives cells the codes that their labels had at the fit."""
+
+    def __init__(self, levels: tuple[Label, ...]) -> None:
+        self._codes: dict[Label | None, int] = {level: at for at, level in enumerate(levels)}
+        self._codes[None] = MISSING_CODE
+        self.families = {family(level) for level in levels}
+
+    def match(self, cells: Labels) -> NDArray[np.int32] | str:
+        """The codes, or the family of a cell that is of a type that no level has."""
+        find = self._codes.get
+        found = [find(x, UNSEEN_CODE) if type(x) is str else UNSEEN_CODE for x in cells.labels]
+        if UNSEEN_CODE in found:
+            marks = None if cells.codes is None else used(cells.codes, len(found))
+            for at, code in enumerate(found):
+                if code == UNSEEN_CODE and (marks is None or marks[at]):
+                    label = to_label(cells.labels[at])
+                    found[at] = find(label, UNSEEN_CODE)
+                    if label is not None and family(label) not in self.families:
+                        return family(label)
+        return recode(cells.codes, found)

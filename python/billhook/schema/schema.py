@@ -1,0 +1,119 @@
+"""The columns that a model was fitted on, and the conversion of any table to match them."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from billhook._inputs import SparseRows, Table
+from billhook.schema import names
+from billhook.schema.column import TIME_KINDS, Column
+from billhook.schema.encoding import encode_floats, encode_levels
+from billhook.schema.learning import blank, column_of, learn_column
+from billhook.schema.levels import Matcher
+from billhook.schema.marks import read_marks
+from billhook.schema.quantities import FLOAT32, FLOAT64, columns_that_may_round, to_base
+from billhook.schema.sources import open_table
+from billhook.schema.stored import Layout, layout_from_json, layout_to_json
+
+
+class Schema:
+    """The names, kinds and levels of a table's columns. Immutable, and safe between threads."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.n_columns = layout.n_columns
+        self.feature_names = layout.names
+        """The columns' names, or None if X had none."""
+        self.levels = {
+            at: (len(column.levels), column.kind == "ordered")
+            for at, column in layout.others.items()
+            if column.is_categorical
+        }
+        """For each categorical column's position: how many levels, and if they are ordered."""
+        self._not_numbers = [
+            at
+            for at, column in layout.others.items()
+            if column.is_categorical or column.kind in TIME_KINDS
+        ]
+        self._is_plain = layout.names is None and not self._not_numbers
+
+    @classmethod
+    def learn(cls, X: Any, categorical_features: Any = "from_dtype") -> tuple[Self, Table]:
+        """Reads a training table. Its float columns are borrowed, not copied."""
+        source = open_table(X)
+        n_rows, n_columns, feature_names, read, matrix = source
+        marked = read_marks(categorical_features, n_columns, feature_names)
+        if matrix is None:
+            usual, singles = column_of(FLOAT64), list(range(n_columns))
+        else:
+            usual = column_of((matrix.data if isinstance(matrix, SparseRows) else matrix).dtype)
+            singles = sorted(marked.union(columns_that_may_round(matrix)))
+        others, columns = {}, {}
+        for at in singles:
+            subject = _subject(feature_names, at)
+            column, values = learn_column(
+                read(at, subject), subject, at in marked, categorical_features is None
+            )
+            if matrix is None or at in marked:
+                columns[at] = values
+            if column is not usual:
+                others[at] = column
+        table = Table(n_rows, n_columns, to_base(matrix), columns, feature_names)
+        return cls(Layout(n_columns, feature_names, usual, others)), table
+
+    def encode(self, X: Any, owner: str = "billhook") -> Table:
+        """Reads a table with the fit's columns. `owner` is the estimator's name, for messages."""
+        if self._is_plain and type(X) is np.ndarray and X.ndim == 2:
+            (n_rows, n_columns), dtype = X.shape, X.dtype
+            is_float = dtype is FLOAT64 or dtype is FLOAT32
+            if is_float and n_columns == self.n_columns and 0 < n_rows < 2**31 and X.flags.aligned:
+                return tuple.__new__(Table, (n_rows, n_columns, X, {}, None))
+        n_rows, n_columns, feature_names, read, matrix = open_table(X)
+        if feature_names != self.feature_names:
+            names.check_names(feature_names, self.feature_names, owner)
+        if n_columns != self.n_columns:
+            raise names.wrong_width(n_columns, self.n_columns, owner)
+        usual, others, matchers = self._layout.usual, self._layout.others, self._matchers
+        columns: dict[int, Any] = {}
+        for at in range(n_columns) if matrix is None else self._not_numbers:
+            column, subject = others.get(at, usual), _subject(self.feature_names, at)
+            if at in matchers:
+                columns[at] = encode_levels(read(at, subject), matchers[at], subject)
+            elif column.kind == "empty":
+                columns[at] = blank(n_rows)
+            else:
+                columns[at] = encode_floats(read(at, subject), column, subject)
+        return Table(n_rows, n_columns, to_base(matrix), columns, self.feature_names)
+
+    def column(self, at: int) -> Column:
+        """One column's record. On a very wide table this is cheaper than `columns`."""
+        name = f"x{at}" if self.feature_names is None else self.feature_names[at]
+        return Column(name, *self._layout.others.get(at, self._layout.usual)[1:])
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(map(self.column, range(self.n_columns)))
+
+    @cached_property
+    def _matchers(self) -> dict[int, Matcher]:
+        return {at: Matcher(self._layout.others[at].levels) for at in self.levels}
+
+    def to_json(self) -> dict[str, Any]:
+        """The schema as values that `json.dumps` takes."""
+        return layout_to_json(self._layout)
+
+    @classmethod
+    def from_json(cls, stored: Any) -> Self:
+        """The inverse of `to_json`. Raises ValueError on anything malformed."""
+        return cls(layout_from_json(stored))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema.from_json, (self.to_json(),)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schema) and self.columns == other.columns
+
+
+def _subject(feature_names: tuple[str, ...] | None, at: int) -> str:
+    return f"Column {at}" if feature_names is None else f"Column {feature_names[at]!r}"

@@ -1,0 +1,115 @@
+"""Reads a column of Python objects as the numbers, times or labels that it holds."""
+
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from numbers import Real
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+
+from billhook.schema import clock
+from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
+from billhook.schema.factorize import factorize_objects
+from billhook.schema.labels import family, is_missing_type, to_label
+
+_TIMES = (date, time, timedelta, np.datetime64, np.timedelta64)
+_NUMBERS = (Real, Decimal, np.bool_)
+_TEXTS = (str, bytes, Enum, UUID)
+
+
+def read_objects(values: NDArray[np.object_], subject: str) -> Cells:
+    if type(values[0]) is not str:
+        types = _value_types(values, subject)
+        if all(issubclass(kind, _NUMBERS) and kind is not np.timedelta64 for kind in types):
+            return _read_numbers(values, types, subject)
+    try:
+        codes, distinct = factorize_objects(values.tolist())
+    except TypeError:
+        _value_types(values, subject)
+        raise
+    types = _value_types(distinct, subject)
+    if not any(issubclass(kind, _TEXTS) for kind in types):
+        times = _read_times(distinct, subject)
+        return times._replace(ticks=times.ticks[codes])
+    return Labels(codes, distinct)
+
+
+def _value_types(values: Any, subject: str) -> set[type]:
+    """The types of the cells, other than those that only mark a missing value."""
+    types = {kind for kind in set(map(type, values)) if not is_missing_type(kind)}
+    for kind in types:
+        if not issubclass(kind, _TEXTS + _NUMBERS + _TIMES):
+            raise TypeError(
+                f"{subject} holds a {kind.__name__}, but each cell of the argument must be a "
+                "string, a real number, a date or missing. Convert it, or drop it."
+            )
+    return types
+
+
+def _read_numbers(values: NDArray[np.object_], types: set[type], subject: str) -> Cells:
+    if not types:
+        return all_missing(len(values))
+    try:
+        floats = _to_floats(values)
+    except OverflowError:
+        raise ValueError(f"{subject} holds a number too large for float64. Rescale it.") from None
+    missing = np.isnan(floats)
+    if types & {bool, np.bool_} and set(map(type, values[~missing])) <= {bool, np.bool_}:
+        return Quantities(floats == 1, missing)
+    is_large = (np.abs(floats) >= 2.0**53).any()
+    if not is_large and all(issubclass(kind, int | float | np.integer) for kind in types):
+        return Quantities(floats)
+    # NumPy's integers compare with floats after rounding; Python's compare exactly.
+    exact = [int(x) if isinstance(x, np.integer) else x for x in values[~missing]]
+    if is_large and all(isinstance(x, int) for x in exact):
+        for dtype in (np.int64, np.uint64):
+            if np.iinfo(dtype).min <= min(exact) and max(exact) <= np.iinfo(dtype).max:
+                integers = np.zeros(len(values), dtype)
+                integers[~missing] = exact
+                return Quantities(integers, missing)
+    return Quantities(floats, None, lambda: len(set(exact)))
+
+
+def _to_floats(values: NDArray[np.object_]) -> NDArray[np.float64]:
+    try:
+        return values.astype(np.float64)
+    except TypeError:
+        return np.array([None if is_missing_type(type(x)) else x for x in values], np.float64)
+
+
+def _read_times(values: list[Any], subject: str) -> Times:
+    read = [_read_time(value) for value in values]
+    families = {name for name, _ in read if name}
+    if families == {"dates", "datetimes without a time zone"}:
+        families.remove("dates")
+    if len(families) > 1 or "numbers" in families:
+        raise TypeError(f"{subject} mixes {' and '.join(sorted(families))}. Give it one type.")
+    name = families.pop() if families else "dates"
+    dtype = "m8" if name in ("durations", "times of day") else "M8"
+    ticks = clock.in_plain_unit(np.array([tick for _, tick in read], dtype), subject)
+    if name == "datetimes with a zone":
+        zones = {clock.name_zone(getattr(value, "tzinfo", None)) for value in values} - {None}
+        return Times(ticks, "datetime", zones.pop() if len(zones) == 1 else "UTC")
+    if dtype == "m8":
+        return Times(ticks, "duration" if name == "durations" else "time")
+    return Times(ticks, "date" if name == "dates" else "datetime")
+
+
+def _read_time(value: Any) -> tuple[str | None, Any]:
+    """A cell's family, and its value in a form that NumPy reads without loss."""
+    label = to_label(value)
+    if label is None:
+        return None, None
+    if isinstance(label, str) and not isinstance(value, time):
+        tick = value if isinstance(value, np.generic) else value.to_numpy()
+        return family(timedelta() if tick.dtype.kind == "m" else _like(value)), tick
+    if isinstance(label, time):
+        return family(label), datetime.combine(clock.EPOCH, label) - clock.EPOCH
+    return family(label), label.replace(tzinfo=None) if isinstance(label, datetime) else label
+
+
+def _like(instant: Any) -> datetime:
+    return clock.EPOCH.replace(tzinfo=getattr(instant, "tzinfo", None))

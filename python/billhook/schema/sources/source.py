@@ -1,0 +1,82 @@
+"""What every reader returns, and the checks on a table's shape and names that they share."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from billhook._inputs import SparseRows
+from billhook.schema import limits
+from billhook.schema.cells import Cells
+
+FEW_ROWS = 48
+"""Up to here, listing a column's labels costs less than asking its library to factorise them."""
+
+
+class Source(NamedTuple):
+    """An opened table."""
+
+    n_rows: int
+    n_columns: int
+    names: tuple[str, ...] | None
+    read: Callable[[int, str], Cells]
+    """Takes a column's position and what to call it in messages."""
+    matrix: NDArray[Any] | SparseRows | None = None
+    """The whole table, if it is all numbers of one dtype and best passed in one piece."""
+
+
+def is_best_whole(n_rows: int, n_columns: int) -> bool:
+    """Whether a copy of a frame into one matrix costs less than borrowing each of its columns."""
+    return n_rows <= 2048 or n_columns >= 512
+
+
+def check_shape(shape: tuple[int, ...], subject: str, allow_vector: bool) -> tuple[int, int]:
+    """Rows and columns. The messages contain scikit-learn's, which other code matches."""
+    if len(shape) == 1 and allow_vector:
+        shape = (shape[0], 1)
+    if len(shape) < 2:
+        raise ValueError(
+            f"Expected 2D array, got {'1D' if shape else 'scalar'} array instead, for {subject}. "
+            "Reshape your data with .reshape(-1, 1) if it is one column or .reshape(1, -1) if it "
+            "is one row, or select from a frame with a list of names."
+        )
+    if len(shape) > 2:
+        raise ValueError(f"Found array with dim {len(shape)}, but {subject} may have at most 2.")
+    n_rows, n_columns = shape
+    if not n_rows or not n_columns:
+        raise ValueError(
+            f"Found array with 0 {'feature' if n_rows else 'sample'}(s) (shape={shape}) while a "
+            f"minimum of 1 is required: {subject} is empty."
+        )
+    limits.check_shape(n_rows, n_columns, subject)
+    return n_rows, n_columns
+
+
+def check_names(names: Sequence[Any], subject: str) -> tuple[str, ...] | None:
+    """A frame's column names, or None if none is text."""
+    if subject != "X":
+        return None
+    types = set(map(type, names))
+    if types != {str}:
+        textual = [issubclass(kind, str) for kind in types]
+        if not any(textual):
+            return None
+        if not all(textual):
+            raise TypeError(
+                "Feature names are only supported if all input features have string names, but X "
+                f"has names of types {sorted(kind.__name__ for kind in types)}. Convert them with "
+                "X.columns = X.columns.astype(str)."
+            )
+        names = [str.__str__(name) for name in names]
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"X has duplicate column names: {repeated[:5]}. Rename or drop them.")
+    return tuple(names)
+
+
+def unsupported(subject: str, dtype: object) -> TypeError:
+    return TypeError(
+        f"{subject} has dtype {dtype}, which a tree cannot split. Convert it to numbers, text or "
+        "dates, or drop it."
+    )

@@ -1,0 +1,73 @@
+"""A schema as JSON values, and back with every field checked, since files can be damaged."""
+
+from typing import Any, NamedTuple, get_args
+
+from billhook.schema import limits
+from billhook.schema.column import TIME_KINDS, Column, Kind
+from billhook.schema.labels import label_from_json, label_to_json, to_label
+
+
+class Layout(NamedTuple):
+    """A schema's content. A million plain columns take no more room than one."""
+
+    n_columns: int
+    names: tuple[str, ...] | None
+    usual: Column
+    """The unnamed record of each column that is not among `others`: numbers or booleans."""
+    others: dict[int, Column]
+
+
+def layout_to_json(layout: Layout) -> dict[str, Any]:
+    return {
+        "n_columns": layout.n_columns,
+        "names": None if layout.names is None else list(layout.names),
+        "usual": _column_to_json(layout.usual),
+        "others": [[at, _column_to_json(column)] for at, column in sorted(layout.others.items())],
+    }
+
+
+def _column_to_json(column: Column) -> dict[str, Any]:
+    levels = [label_to_json(level) for level in column.levels]
+    fields = column._asdict() | {"levels": levels}
+    return {key: value for key, value in fields.items() if value}
+
+
+def layout_from_json(stored: Any) -> Layout:
+    try:
+        return _read_layout(**stored)
+    except (ArithmeticError, TypeError, ValueError) as error:
+        raise ValueError(f"The stored schema is malformed: {error}") from None
+
+
+def _read_layout(n_columns: Any, names: Any, usual: Any, others: Any) -> Layout:
+    _require(type(n_columns) is int and 0 < n_columns <= limits.MAX_COLUMNS, "n_columns")
+    if names is not None:
+        _require(type(names) is list and set(map(type, names)) == {str}, "names")
+        _require(len(set(names)) == len(names) == n_columns, "names")
+    columns = {at: _read_column(**column) for at, column in others}
+    _require(type(others) is list and len(columns) == len(others), "others")
+    _require(all(type(at) is int and 0 <= at < n_columns for at in columns), "others")
+    layout = Layout(n_columns, names and tuple(names), _read_column(**usual), columns)
+    _require(layout.usual.kind in ("number", "boolean"), "usual")
+    return layout
+
+
+def _read_column(
+    kind: Any, levels: Any = None, float32: Any = False, unit: Any = None, zone: Any = None
+) -> Column:
+    _require(kind in get_args(Kind), "kind")
+    _require(float32 is False or (float32 is True and kind == "number"), "float32")
+    _require(unit in ("us", "ns") if kind in TIME_KINDS else unit is None, "unit")
+    _require(zone is None or (type(zone) is str and kind == "datetime"), "zone")
+    _require(levels is None or type(levels) is list, "levels")
+    labels = tuple(label_from_json(level) for level in levels or ())
+    column = Column("", kind, labels, float32, unit, zone)
+    _require(column.is_categorical == bool(labels), "levels")
+    _require(all(type(to_label(label)) is type(label) for label in labels), "levels")
+    _require(len(set(labels)) == len(labels) <= limits.MAX_LEVELS, "levels")
+    return column
+
+
+def _require(is_sound: bool, field: str) -> None:
+    if not is_sound:
+        raise ValueError(f"{field!r} is not valid")

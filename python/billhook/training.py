@@ -1,15 +1,21 @@
 """Joins a user's table, targets and weights into the record that the core trains on."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from billhook._inputs import Training
-
-if TYPE_CHECKING:
-    from billhook.schema import Schema
+from billhook.schema import Schema, read_classes, read_numbers, read_weights
 
 CLASS_CRITERIA = ("gini", "entropy", "log_loss", "misclassification")
+NUMBER_CRITERIA = ("squared_error", "absolute_error", "poisson")
+_ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+
+
+def core_criterion(criterion: str) -> str:
+    """The core's one name for a criterion."""
+    return _ALIASES.get(criterion, criterion)
 
 
 def read_training(
@@ -20,12 +26,29 @@ def read_training(
     criterion: str,
     categorical_features: Any,
     class_weight: Any = None,
-) -> "tuple[Schema, list[NDArray[Any]] | None, Training]":
+) -> tuple[Schema, list[NDArray[Any]] | None, Training]:
     """The schema, each output's labels (`None` for regression) and the training record."""
-    from billhook.schema import Schema, read_classes, read_numbers, read_weights
-
     schema, table = Schema.learn(X, categorical_features)
-    targets, classes = read_classes(y) if criterion in CLASS_CRITERIA else (read_numbers(y), None)
-    weights = read_weights(sample_weight, table.n_rows, class_weight, targets, classes)
-    n_classes = [len(labels) for labels in classes or []]
-    return schema, classes, Training(table, schema.levels, targets, n_classes, weights)
+    if criterion in CLASS_CRITERIA:
+        targets = read_classes(y, table.n_rows)
+        weights = read_weights(sample_weight, table.n_rows, class_weight, targets)
+        training = Training(table, schema.levels, targets.codes, targets.n_classes, weights)
+        return schema, targets.classes, training
+    numbers = read_numbers(y, table.n_rows)
+    weights = read_weights(sample_weight, table.n_rows)
+    if criterion == "poisson":
+        _check_counts(numbers, weights)
+    return schema, None, Training(table, schema.levels, numbers, [], weights)
+
+
+def _check_counts(y: NDArray[np.float64], weights: NDArray[np.float64] | None) -> None:
+    if y.min() < 0:
+        raise ValueError(
+            "Some value(s) of y are negative, which is not allowed for Poisson regression. Use "
+            "criterion='squared_error'."
+        )
+    if not (y if weights is None else y[weights > 0]).any():
+        raise ValueError(
+            "Sum of y is not positive, which is necessary for Poisson regression. Use "
+            "criterion='squared_error'."
+        )

@@ -6,7 +6,7 @@ in one assignment, so a failed or interrupted fit leaves it as it was.
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,10 +19,8 @@ from billhook._inputs import Settings, Table, Training
 from billhook._threads import thread_count
 from billhook.estimators.fitted import Classes, Fitted
 from billhook.estimators.parameters import checked_parameters, growth_settings
+from billhook.schema import Schema
 from billhook.training import read_training
-
-if TYPE_CHECKING:
-    from billhook.schema import Schema
 
 # Fewer rows than this are predicted before a thread could wake.
 _FEW_ROWS = 16
@@ -31,7 +29,7 @@ _FEW_ROWS = 16
 class Problem(NamedTuple):
     """The checked inputs of one fit."""
 
-    schema: "Schema"
+    schema: Schema
     classes: Classes
     training: Training
     settings: Settings
@@ -45,9 +43,6 @@ class TreeModel(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
     def _prepare(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Problem:
         """Checks the parameters and reads the inputs, changing nothing."""
         checked_parameters(self)
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         schema, classes, training = read_training(
             X,
             y,
@@ -63,7 +58,7 @@ class TreeModel(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         return getattr(self, "class_weight", None)
 
     def _commit(
-        self, schema: "Schema", classes: Classes, trees: list[_core.Tree], **attributes: Any
+        self, schema: Schema, classes: Classes, trees: list[_core.Tree], **attributes: Any
     ) -> Self:
         """Replaces all fitted state at once. `attributes` are set beside the usual ones."""
         fitted = Fitted(schema, classes, trees)
@@ -95,7 +90,7 @@ class TreeModel(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
     def _from_trees(
         cls,
         parameters: Mapping[str, Any],
-        schema: "Schema",
+        schema: Schema,
         classes: Classes,
         trees: list[_core.Tree],
         **attributes: Any,
@@ -115,14 +110,14 @@ class TreeModel(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
 
     @cached_property
     def _fitted(self) -> Fitted:
-        # Reached only until `_commit` shadows it, so checking for a fit costs a fitted model nothing.
+        # Reached only until `_commit` shadows it, so the check costs a fitted model nothing.
         raise NotFittedError(
             f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with appropriate "
             "arguments before using this estimator."
         )
 
     @property
-    def _schema(self) -> "Schema":
+    def _schema(self) -> Schema:
         return self._fitted.schema
 
     @property
@@ -152,7 +147,7 @@ class TreeModel(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
     def _leaves(self, X: Any) -> NDArray[np.int64]:
         """Rows x trees: leaf ids."""
         fitted = self._fitted
-        table = fitted.schema.encode(X)
+        table = fitted.schema.encode(X, type(self).__name__)
         return fitted.predictor.apply(table, self._threads(table))
 
     def __sklearn_tags__(self) -> Tags:
@@ -179,7 +174,7 @@ class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
         ndarray of shape (n_samples,) or (n_samples, n_outputs)
         """
         fitted = self._fitted
-        table = fitted.schema.encode(X)
+        table = fitted.schema.encode(X, type(self).__name__)
         codes = fitted.predictor.classify(table, self._threads(table))
         classes = fitted.classes or []
         if len(classes) == 1:
@@ -195,7 +190,7 @@ class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
             Columns follow `classes_`.
         """
         fitted = self._fitted
-        table = fitted.schema.encode(X)
+        table = fitted.schema.encode(X, type(self).__name__)
         shares = fitted.predictor.predict(table, self._threads(table))
         classes = fitted.classes or []
         if len(classes) == 1:
@@ -231,7 +226,7 @@ class Regressor(RegressorMixin, TreeModel):  # type: ignore[misc]
         ndarray of shape (n_samples,) or (n_samples, n_outputs)
         """
         fitted = self._fitted
-        table = fitted.schema.encode(X)
+        table = fitted.schema.encode(X, type(self).__name__)
         values = fitted.predictor.predict(table, self._threads(table))
         return values.ravel() if values.shape[1] == 1 else values
 

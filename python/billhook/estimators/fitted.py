@@ -1,15 +1,13 @@
 """What a fit learns, as one object that is replaced whole and never changed."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
 from billhook import _core
 from billhook.estimators.nodes import Nodes
-
-if TYPE_CHECKING:
-    from billhook.schema import Schema
+from billhook.schema import Schema
 
 Classes = list[NDArray[Any]] | None
 """Each output's labels in code order; `None` for regression."""
@@ -22,7 +20,7 @@ class Fitted:
     cannot leave one behind.
     """
 
-    def __init__(self, schema: "Schema", classes: Classes, trees: list[_core.Tree]) -> None:
+    def __init__(self, schema: Schema, classes: Classes, trees: list[_core.Tree]) -> None:
         self.schema = schema
         self.classes = classes
         self.trees = trees

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from billhook import _core
 from billhook._threads import thread_count
-
-if TYPE_CHECKING:
-    from billhook.schema import Schema
+from billhook.schema import Schema
 
 
 class _Array:
@@ -63,7 +61,7 @@ class Nodes:
     n_node_samples = _Array()
     weighted_n_node_samples = _Array()
 
-    def __init__(self, tree: _core.Tree, schema: "Schema") -> None:
+    def __init__(self, tree: _core.Tree, schema: Schema) -> None:
         self._tree = tree
         self._schema = schema
         self.node_count = self.capacity = tree.node_count
@@ -140,7 +138,7 @@ class LeftLevels(Sequence[list[Any] | None]):
     A node's list is made when it is asked for, since all of them can be far larger than the tree.
     """
 
-    def __init__(self, tree: _core.Tree, schema: "Schema", arrays: dict[str, NDArray[Any]]) -> None:
+    def __init__(self, tree: _core.Tree, schema: Schema, arrays: dict[str, NDArray[Any]]) -> None:
         self._tree = tree
         self._schema = schema
         self._arrays = arrays
@@ -165,7 +163,7 @@ class LeftLevels(Sequence[list[Any] | None]):
         column = int(features[node])
         if column not in self._schema.levels:
             return None
-        labels = self._schema.columns[column].labels
+        labels = self._schema.column(column).levels
         codes = np.arange(len(labels))
         above = 0
         while above != node:

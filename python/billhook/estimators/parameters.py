@@ -18,6 +18,7 @@ from sklearn.utils._param_validation import (
 )
 
 from billhook._inputs import Settings, Training
+from billhook.training import CLASS_CRITERIA, NUMBER_CRITERIA, core_criterion
 
 TREE_LEVEL_PENALTY = 1.5
 
@@ -60,19 +61,18 @@ GROWTH_CONSTRAINTS: Constraints = {
 }
 CLASSIFIER_CONSTRAINTS: Constraints = {
     **GROWTH_CONSTRAINTS,
-    "criterion": [StrOptions({"gini", "entropy", "log_loss", "misclassification"})],
+    "criterion": [StrOptions(set(CLASS_CRITERIA))],
     "class_weight": [dict, list, StrOptions({"balanced"}), None],
     "ccp_cost": [StrOptions({"impurity", "error"})],
 }
 REGRESSOR_CONSTRAINTS: Constraints = {
     **GROWTH_CONSTRAINTS,
     "criterion": [
-        StrOptions({"squared_error", "absolute_error", "poisson"}),
+        StrOptions(set(NUMBER_CRITERIA)),
         Hidden(StrOptions({"friedman_mse"})),
     ],
 }
 
-_CRITERION_ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 # Above any table's rows, and within every platform's integers.
 _LARGEST_LIMIT = 2**31 - 1
 
@@ -98,11 +98,6 @@ def _defaults(estimator_class: type) -> dict[str, Any]:
         for name, parameter in inspect.signature(estimator_class).parameters.items()
         if parameter.kind is not parameter.VAR_KEYWORD
     }
-
-
-def core_criterion(criterion: str) -> str:
-    """The core's one name for a criterion."""
-    return _CRITERION_ALIASES.get(criterion, criterion)
 
 
 def growth_settings(estimator: Any, training: Training) -> Settings:

@@ -136,6 +136,23 @@ class TreeModel(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
             shares += _normalised(tree.importances())
         return _normalised(shares)
 
+    def to_sklearn(self, X: Any = None) -> Any:
+        """A copy of a model with numeric splits as scikit-learn's own class.
+
+        scikit-learn rounds its input to float32. A model fitted on float32 predicts the same on
+        every row. Otherwise a value that float32 cannot tell from a threshold may change sides,
+        and a model that visibly needs finer steps is refused.
+
+        Parameters
+        ----------
+        X : table, optional
+            Rows to check: the copy is refused unless each reaches the same leaves. Needed if a
+            threshold is beyond 2**24, where float32 skips whole numbers.
+        """
+        from billhook.export.sklearn import to_sklearn
+
+        return to_sklearn(self, X)
+
     # Prediction
 
     def _threads(self, table: Table | None = None) -> int:

@@ -1,0 +1,163 @@
+"""Copies a model with numeric splits into scikit-learn's own classes.
+
+scikit-learn rounds every input to float32 before it compares. Of all float32 numbers, only the one
+nearest a threshold can stand for values on both of its sides. So each threshold is placed to send
+that number where its most likely original goes, and models that need finer steps are refused.
+"""
+
+import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import ensemble
+from sklearn import tree as trees
+from sklearn.base import is_classifier
+from sklearn.tree._tree import NODE_DTYPE, Tree
+
+from billhook.schema import Schema
+
+_SHARED_ARRAYS = (
+    "feature",
+    "impurity",
+    "n_node_samples",
+    "weighted_n_node_samples",
+    "missing_go_to_left",
+)
+_SHARED_ATTRIBUTES = (
+    "n_features_in_",
+    "feature_names_in_",
+    "n_outputs_",
+    "classes_",
+    "n_classes_",
+    "max_features_",
+    "oob_score_",
+    "oob_decision_function_",
+    "oob_prediction_",
+)
+# Beyond this, float32 skips whole numbers.
+_LAST_WHOLE_NUMBER = 2.0**24
+# scikit-learn 1.10 added categorical splits, and with them a field and an argument.
+_HAS_SPLIT_KINDS = "split_kind" in NODE_DTYPE.names
+
+
+def to_sklearn(model: Any, X: Any = None) -> Any:
+    """A fitted tree or forest as scikit-learn's class. Rows of `X` must reach the same leaves."""
+    schema, verified = model._schema, X is not None
+    if hasattr(model, "tree_"):
+        twin = _copy_tree(model, schema, verified)
+    else:
+        twin = _copy_forest(model, schema, verified)
+    if verified and (strays := np.argwhere(twin.apply(X) != model.apply(X))).size:
+        raise ValueError(
+            "scikit-learn rounds X to float32, which sends "
+            f"{len(np.unique(strays[:, 0])):,} row(s) to other leaves, first at position "
+            f"{strays[0, 0]}. Fit on X as float32, after subtracting any large offset."
+        )
+    return twin
+
+
+def _copy_forest(model: Any, schema: Schema, verified: bool) -> Any:
+    classifies = is_classifier(model)
+    kind = ensemble.RandomForestClassifier if classifies else ensemble.RandomForestRegressor
+    twin = _copy_attributes(model, kind())
+    twin.estimator_ = twin.estimator
+    twin.estimators_ = [_copy_tree(member, schema, verified) for member in model.estimators_]
+    for member in twin.estimators_:
+        # A scikit-learn forest hands its trees bare arrays, and keeps the labels to itself.
+        vars(member).pop("feature_names_in_", None)
+        if classifies:
+            codes = [np.arange(count, dtype=np.float64) for count in member.tree_.n_classes]
+            member.classes_ = codes[0] if len(codes) == 1 else codes
+    return twin
+
+
+def _copy_tree(model: Any, schema: Schema, verified: bool) -> Any:
+    kind = trees.DecisionTreeClassifier if is_classifier(model) else trees.DecisionTreeRegressor
+    twin = _copy_attributes(model, kind())
+    twin.ccp_alpha = getattr(model, "ccp_alpha_", twin.ccp_alpha)
+    source = model.tree_
+    nodes = np.zeros(source.node_count, dtype=NODE_DTYPE)
+    nodes["left_child"], nodes["right_child"] = source.children_left, source.children_right
+    for name in _SHARED_ARRAYS:
+        nodes[name] = getattr(source, name)
+    nodes["threshold"] = _thresholds(source, schema, verified)
+    shape = [source.n_features, source.n_classes.copy(), source.n_outputs]
+    if _HAS_SPLIT_KINDS:
+        nodes["split_kind"] = np.where(source.feature < 0, -1, 0)
+        shape.append(np.full(source.n_features, -1, dtype=np.intp))
+    twin.tree_ = Tree(*shape)
+    sizes = {"max_depth": source.max_depth, "node_count": source.node_count}
+    twin.tree_.__setstate__({**sizes, "nodes": nodes, "values": source.value.copy()})
+    return twin
+
+
+def _copy_attributes(model: Any, twin: Any) -> Any:
+    shared = twin.get_params(deep=False).keys() - {"categorical_features"}
+    for name in (*shared, *_SHARED_ATTRIBUTES):
+        if hasattr(model, name):
+            setattr(twin, name, copy.copy(getattr(model, name)))
+    if _HAS_SPLIT_KINDS:
+        twin.is_categorical_ = None
+    return twin
+
+
+def _thresholds(source: Any, schema: Schema, verified: bool) -> NDArray[np.float64]:
+    """Thresholds that route rows rounded to float32 as `source` routes the rows themselves."""
+    thresholds: NDArray[np.float64] = source.threshold.copy()
+    rounded = np.zeros(source.n_features, dtype=bool)
+    for at in np.unique(source.feature[source.feature >= 0]).tolist():
+        column = schema.column(at)
+        if column.kind not in ("number", "boolean"):
+            raise ValueError(
+                f"to_sklearn needs a model whose splits are all on numbers, but column "
+                f"{column.name!r} is {column.kind}. Encode it as numbers and fit again."
+            )
+        rounded[at] = not column.float32
+    moved = (source.feature >= 0) & rounded[source.feature] & np.isfinite(thresholds)
+    sizes = np.where(moved, np.abs(thresholds), 0)
+    if sizes.max() >= (np.finfo(np.float32).max if verified else _LAST_WHOLE_NUMBER):
+        raise _too_fine(schema, source, int(sizes.argmax()))
+    thresholds[moved] = _for_rounded_inputs(thresholds[moved])
+    if (node := _first_idle_split(source, thresholds)) is not None:
+        raise _too_fine(schema, source, node)
+    return thresholds
+
+
+def _for_rounded_inputs(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
+    nearest = thresholds.astype(np.float32)
+    # The likeliest value to round to a float32 is the shortest decimal that does.
+    goes_left = nearest.astype(str).astype(np.float64) <= thresholds
+    below = np.nextafter(nearest, np.float32(-np.inf))
+    placed = np.where(goes_left, nearest, below)
+    return np.where(goes_left == (nearest <= thresholds), thresholds, placed)
+
+
+def _first_idle_split(source: Any, thresholds: NDArray[np.float64]) -> int | None:
+    """A node whose threshold float32 cannot tell from that of an ancestor on the same column."""
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(np.float32)
+    last_left = np.where(nearest <= thresholds, nearest, np.nextafter(nearest, np.float32(-np.inf)))
+    tests = list(zip(source.feature.tolist(), last_left.tolist(), strict=True))
+    above: dict[tuple[int, float], None] = {}
+    waiting = [(0, 0)]
+    rights = source.children_right.tolist()
+    while waiting:
+        node, depth = waiting.pop()
+        if rights[node] >= 0:
+            while len(above) > depth:
+                above.popitem()
+            if tests[node] in above:
+                return node
+            above[tests[node]] = None
+            waiting += [(rights[node], depth + 1), (node + 1, depth + 1)]
+    return None
+
+
+def _too_fine(schema: Schema, source: Any, node: int) -> ValueError:
+    name = schema.column(int(source.feature[node])).name
+    return ValueError(
+        f"scikit-learn rounds X to float32, which is too coarse for column {name!r} near "
+        f"{source.threshold[node]}. Fit on X as float32, after subtracting any large offset. If "
+        "the column's values are merely large, to_sklearn(X) checks the rows of X instead."
+    )

@@ -10,11 +10,13 @@ from billhook.functions import (
     information_gain,
     rank_splits,
 )
+from billhook.partition import best_partition
 
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "Split",
+    "best_partition",
     "best_split",
     "conditional_entropy",
     "impurity",

@@ -62,6 +62,13 @@ class Predictor:
     def classify(self, table: Table, threads: int) -> NDArray[np.int64]:
         """Rows x outputs: the first class with the largest mean share."""
 
+# Partitions
+
+def best_partition(
+    counts: NDArray[np.float64], criterion: str, exhaustive: bool
+) -> tuple[NDArray[np.bool_], float, bool]:
+    """For levels x classes: the mask of left levels, the gain, and whether it is proved best."""
+
 # Growth
 
 def grow(training: Training, settings: Settings, seed: int, threads: int) -> Tree: ...

@@ -2,12 +2,15 @@
 
 mod gate;
 mod inputs;
+mod partition;
 mod predictor;
 mod prune;
 mod tree;
 
 #[pyo3::pymodule]
 mod _core {
+    #[pymodule_export]
+    use crate::partition::best_partition;
     #[pymodule_export]
     use crate::predictor::Predictor;
     #[pymodule_export]

@@ -160,7 +160,7 @@ mod tests {
 
     #[test]
     fn logarithm_is_accurate_and_the_same_on_every_cpu() {
-        for step in -3000..3000 {
+        for step in -3000..3000i32 {
             let x = 1.01f64.powi(step * (1 + step.abs() / 200));
             assert!((x.logarithm() - x.ln()).abs() <= 4.0 * f64::EPSILON * x.ln().abs(), "{x}");
             for (name, level) in levels() {

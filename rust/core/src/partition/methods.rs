@@ -1,20 +1,25 @@
 //! Which method serves which problem. Each function says whether it proved `best`.
 
 use super::branch::Branching;
+use super::cones::{Cones, MOST_DIMENSIONS};
 use super::descent::polish;
 use super::enumerate::Enumeration;
+use super::knapsack::Knapsack;
 use super::majority::Majority;
 use super::order::{Order, line_axis};
 use super::problem::{Best, Budget, Problem};
 use super::rotate::Rotation;
 use super::scatter::Scatter;
 use crate::Result;
-use crate::criterion::{COUNT, Criterion};
+use crate::criterion::{COUNT, Criterion, Measure};
 
 /// Up to this many levels, bounds save less than they cost.
 const ENUMERATED_LEVELS: usize = 10;
 /// Up to this many levels there is no budget.
 pub const PROVED_LEVELS: usize = 20;
+
+/// By dimension, the levels from which a search over directions beats one over subsets.
+const CONIC_LEVELS: [usize; MOST_DIMENSIONS + 1] = [0, 0, 0, 40, 60, 80, 100];
 
 #[derive(Default)]
 pub struct Methods {
@@ -23,6 +28,8 @@ pub struct Methods {
     scatter: Scatter,
     majority: Majority,
     rotation: Rotation,
+    cones: Cones,
+    knapsack: Knapsack,
     branching: Branching,
     sum: Vec<f64>,
 }
@@ -98,7 +105,9 @@ impl Methods {
             return self.enumerate(problem, best);
         }
         if criterion.freedom() == 1 {
-            self.along_line(problem, best)?;
+            if self.limited_along_line(problem, best, budget)? {
+                return Ok(true);
+            }
             polish(problem, best, &mut self.sum, budget)?;
         } else if problem.len > PROVED_LEVELS {
             self.scatter.measure(problem, budget)?;
@@ -108,6 +117,22 @@ impl Methods {
             return Ok(true);
         }
         self.prove(problem, best, budget)
+    }
+
+    fn limited_along_line<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        best: &mut Best,
+        budget: &mut Budget,
+    ) -> Result<bool> {
+        self.along_line(problem, best)?;
+        if C::MEASURE == Measure::Poisson {
+            self.knapsack.share_events(problem, best)?;
+            if !problem.is_limited() {
+                return Ok(true);
+            }
+        }
+        self.knapsack.run(problem, (&self.order, line_axis(problem.criterion)), best, budget)
     }
 
     fn scatter_proves<C: Criterion>(&mut self, best: &Best, budget: &mut Budget) -> Result<bool> {
@@ -139,6 +164,14 @@ impl Methods {
     ) -> Result<bool> {
         if problem.len <= PROVED_LEVELS {
             return self.branching.run(problem, best, &mut budget.unlimited());
+        }
+        let dimensions = Cones::dimensions(problem.criterion);
+        let conic =
+            Problem::<C>::QUADRATIC && problem.leaf.is_none() && dimensions <= MOST_DIMENSIONS;
+        if conic && problem.len >= CONIC_LEVELS[dimensions] {
+            return Ok(
+                budget.affords(Cones::steps(problem)) && self.cones.run(problem, best, budget)?
+            );
         }
         let planar = problem.criterion.freedom() == 2 && problem.leaf.is_none();
         if planar && budget.affords(Rotation::steps(problem.len)) {

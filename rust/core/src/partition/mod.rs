@@ -3,21 +3,31 @@
 //! The theorems (order, merging, the line, the closed form) hold only without leaf limits. So the
 //! search solves that relaxed problem first, and turns to subsets only if its answer is not allowed.
 
+mod absolute;
 mod branch;
+mod cones;
 mod descent;
 mod enumerate;
 mod groups;
+mod knapsack;
 mod majority;
 mod methods;
 mod order;
 mod problem;
 mod rotate;
 mod scatter;
+mod table;
+#[cfg(test)]
+mod tests;
 mod triple;
+
+pub use absolute::AbsoluteRequest;
+pub use table::{Partition, best_partition};
 
 use crate::Result;
 use crate::criterion::{COUNT, Criterion, LeafLimits, Measure};
 use crate::runtime::Context;
+use absolute::Absolute;
 use groups::Groups;
 use methods::Methods;
 use problem::{Best, Budget, Problem};
@@ -53,6 +63,7 @@ pub struct Search {
     methods: Methods,
     groups: Groups,
     best_of_groups: Best,
+    absolute: Absolute,
     sum: Vec<f64>,
 }
 
@@ -63,20 +74,27 @@ impl Search {
         request: &Request,
         context: &Context,
     ) -> Result<Outcome> {
-        let steps = STEPS_PER_NODE + STEPS_PER_ROW * criterion.total()[COUNT] as u64;
-        let budget =
-            &mut Budget::new(context, (!request.exhaustive).then_some(steps + self.extra_steps));
+        let budget = &mut self.budget(context, criterion.total()[COUNT] as u64, request.exhaustive);
         let problem = Problem::new(criterion, request.cells, Some(request.leaf));
         let exact = self.solve(&problem, request.floor, budget)?;
-        if self.best.found && !self.best.left[0] {
-            self.best.left.iter_mut().for_each(|left| *left ^= true);
-        }
-        Ok(Outcome { found: self.best.found, exact })
+        Ok(self.outcome(exact))
     }
 
     /// After a run that found a partition, the side of each level. The first level is left.
     pub fn left(&self) -> &[bool] {
         &self.best.left
+    }
+
+    fn budget<'a>(&self, context: &'a Context, rows: u64, exhaustive: bool) -> Budget<'a> {
+        let steps = STEPS_PER_NODE + STEPS_PER_ROW * rows + self.extra_steps;
+        Budget::new(context, (!exhaustive).then_some(steps))
+    }
+
+    fn outcome(&mut self, exact: bool) -> Outcome {
+        if self.best.found && !self.best.left[0] {
+            self.best.left.iter_mut().for_each(|left| *left ^= true);
+        }
+        Outcome { found: self.best.found, exact }
     }
 
     /// Says whether `self.best` is proved.
@@ -106,7 +124,9 @@ impl Search {
         } else if let Some(gini) = criterion.tiebreaker() {
             // No partition gains anything, so the tie-break is all there is to search for.
             let ties = Problem::new(gini, problem.cells, problem.leaf);
-            return Ok(self.solve(&ties, f64::NEG_INFINITY, budget)? || self.best.found);
+            let proved = self.solve(&ties, f64::NEG_INFINITY, budget)?;
+            self.best.gain = 0.0;
+            return Ok(proved || self.best.found);
         } else {
             self.halve(problem)
         };
@@ -142,21 +162,16 @@ impl Search {
         Ok(proved)
     }
 
-    /// When all levels look alike, as on XOR, an even split keeps the tree shallow.
+    /// For levels that all look alike, as on XOR.
     fn halve<C: Criterion>(&mut self, problem: &Problem<C>) -> bool {
-        let (total, mut before) = (problem.criterion.total()[COUNT], 0.0);
-        for (left, cell) in self.best.left.iter_mut().zip(problem.levels()) {
-            *left = 2.0 * before + cell[COUNT] <= total;
-            before += cell[COUNT];
-        }
+        self.best.halve(problem.levels().map(|cell| cell[COUNT]));
         (self.best.found, self.best.gain) = (true, 0.0);
         true
     }
 
     fn is_allowed<C: Criterion>(&mut self, problem: &Problem<C>) -> Result<bool> {
         let left = &self.best.left;
-        let binds = |leaf: LeafLimits| leaf.rows > 1.0 || leaf.weight > 0.0;
-        if !problem.leaf.is_some_and(binds) && C::MEASURE != Measure::Poisson {
+        if !problem.is_limited() && C::MEASURE != Measure::Poisson {
             return Ok(left.contains(&!left[0]));
         }
         Ok(problem.score(&*problem.sum(left, &mut self.sum)?) > f64::NEG_INFINITY)

@@ -65,9 +65,30 @@ impl Order {
             }
         }
         if let Some(last) = winner {
-            self.levels().enumerate().for_each(|(place, level)| best.left[level] = place <= last);
+            self.mark(last, best);
         }
         Ok(())
+    }
+
+    /// Offers the cut after the level in place `last`.
+    pub fn offer<C: Criterion>(
+        &mut self,
+        last: usize,
+        problem: &Problem<C>,
+        best: &mut Best,
+    ) -> Result<()> {
+        let sum = zeros(&mut self.sum, problem.width())?;
+        for packed in &self.packed[..=last] {
+            merge(sum, problem.cell((packed & self.level_mask) as usize));
+        }
+        if best.accept(problem.criterion, problem.score(&*sum), &*sum) {
+            self.mark(last, best);
+        }
+        Ok(())
+    }
+
+    fn mark(&self, last: usize, best: &mut Best) {
+        self.levels().enumerate().for_each(|(place, level)| best.left[level] = place <= last);
     }
 }
 

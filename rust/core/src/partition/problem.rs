@@ -36,7 +36,7 @@ impl<'a, C: Criterion> Problem<'a, C> {
     }
 
     #[inline(always)]
-    pub fn levels(&self) -> impl Iterator<Item = &'a [f64]> + use<'a, C> {
+    pub fn levels(&self) -> impl Iterator<Item = &'a [f64]> + Clone + use<'a, C> {
         self.cells.chunks_exact(self.width())
     }
 
@@ -46,6 +46,11 @@ impl<'a, C: Criterion> Problem<'a, C> {
             Some(leaf) => leaf.score(self.criterion, left),
             None => self.criterion.gain(left),
         }
+    }
+
+    /// Whether a side needs more than one row.
+    pub fn is_limited(&self) -> bool {
+        self.leaf.is_some_and(|leaf| leaf.rows > 1.0 || leaf.weight > 0.0)
     }
 
     /// One coordinate of a level's mean.
@@ -89,6 +94,15 @@ impl Best {
         memory::scratch(&mut self.left, len)?;
         self.left.truncate(len);
         Ok(())
+    }
+
+    /// Splits levels with these counts of rows evenly, which keeps a tree shallow when nothing gains.
+    pub fn halve(&mut self, counts: impl Iterator<Item = f64> + Clone) {
+        let (total, mut before) = (counts.clone().sum(), 0.0);
+        for (left, count) in self.left.iter_mut().zip(counts) {
+            *left = 2.0 * before + count <= total;
+            before += count;
+        }
     }
 
     /// Whether no gain up to `ceiling` would be an improvement.

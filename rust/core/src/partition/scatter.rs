@@ -100,11 +100,14 @@ impl Scatter {
             }
         }
         let (vector, points, transposed) = (&*vector, &self.points, self.transposed);
-        Ok(move |level: usize| {
+        let place = move |level: usize| {
             let along =
                 if transposed { vector[level] } else { dot(vector, &points[level * size..]) };
             along / problem.cell(level)[WEIGHT].sqrt()
-        })
+        };
+        // Near zero, places would be told apart by their rounding.
+        let offset = 2.0 * (0..problem.len).map(|level| place(level).abs()).fold(0.0, f64::max);
+        Ok(move |level| place(level) + offset)
     }
 }
 

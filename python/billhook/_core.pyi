@@ -61,6 +61,23 @@ class Predictor:
         """Rows x channels: the trees' mean value."""
     def classify(self, table: Table, threads: int) -> NDArray[np.int64]:
         """Rows x outputs: the first class with the largest mean share."""
+    def decision_path(
+        self, table: Table, threads: int
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """A CSR matrix's `indices` and `indptr`. The nodes of all trees make one sequence."""
+    def shap_values(self, table: Table, threads: int) -> NDArray[np.float64]:
+        """Rows x columns x channels."""
+    def expected_value(self) -> NDArray[np.float64]:
+        """For each channel, what the SHAP values add up from."""
+
+def encode_trees(trees: Sequence[Tree], threads: int) -> list[bytes]: ...
+def decode_trees(
+    parts: Sequence[NDArray[np.uint8]],
+    n_columns: int,
+    levels: dict[int, tuple[int, bool]],
+    threads: int,
+) -> list[Tree]:
+    """Also checks each split against its column. `levels` is as in `Training`."""
 
 # Partitions
 

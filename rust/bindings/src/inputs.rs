@@ -102,12 +102,7 @@ pub struct BorrowedTraining<'py> {
 
 impl BorrowedTraining<'_> {
     pub fn kinds(&self) -> Vec<Kind> {
-        let kind = |column| match self.levels.get(&column) {
-            None => Kind::Numeric,
-            Some(&(levels, true)) => Kind::Ordered { levels },
-            Some(&(levels, false)) => Kind::Nominal { levels },
-        };
-        (0..self.table.n_columns).map(kind).collect()
+        kinds(self.table.n_columns, &self.levels)
     }
 
     pub fn targets(&self) -> PyResult<Targets<'_>> {
@@ -136,4 +131,14 @@ impl BorrowedTraining<'_> {
         }
         Ok(weights)
     }
+}
+
+/// `levels` has the number of levels of each categorical column, and whether they are ordered.
+pub fn kinds(n_columns: usize, levels: &BTreeMap<usize, (u32, bool)>) -> Vec<Kind> {
+    let kind = |column| match levels.get(&column) {
+        None => Kind::Numeric,
+        Some(&(levels, true)) => Kind::Ordered { levels },
+        Some(&(levels, false)) => Kind::Nominal { levels },
+    };
+    (0..n_columns).map(kind).collect()
 }

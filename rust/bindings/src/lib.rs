@@ -1,5 +1,6 @@
 //! Arrays in, one gate, errors out. The logic is all in `billhook-core`.
 
+mod format;
 mod gate;
 mod inputs;
 mod partition;
@@ -9,6 +10,8 @@ mod tree;
 
 #[pyo3::pymodule]
 mod _core {
+    #[pymodule_export]
+    use crate::format::{decode_trees, encode_trees};
     #[pymodule_export]
     use crate::partition::best_partition;
     #[pymodule_export]

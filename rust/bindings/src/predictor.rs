@@ -3,9 +3,9 @@
 use billhook_core::data::Table;
 use billhook_core::runtime::Context;
 use billhook_core::{Result, model};
-use numpy::ndarray::Array2;
-use numpy::{Element, IntoPyArray, PyArray2};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
 use crate::gate::Gate;
 use crate::inputs::BorrowedTable;
@@ -14,7 +14,7 @@ use crate::tree::Tree;
 #[pyclass(frozen, module = "billhook._core")]
 pub struct Predictor(model::Predictor);
 
-type Matrix<'py, T> = PyResult<Bound<'py, PyArray2<T>>>;
+type Array<'py, T> = Bound<'py, PyArrayDyn<T>>;
 
 #[pymethods]
 impl Predictor {
@@ -33,8 +33,10 @@ impl Predictor {
         py: Python<'py>,
         table: BorrowedTable<'py>,
         threads: usize,
-    ) -> Matrix<'py, i64> {
-        self.by_row(py, &table, threads, self.0.trees().len(), model::Predictor::apply)
+    ) -> PyResult<Array<'py, i64>> {
+        let gate = table.gate(py, threads, self.0.work_per_row());
+        let leaves = zeros(py, &[table.n_rows, self.0.trees().len()])?;
+        self.fill(leaves, gate, &table, model::Predictor::apply)
     }
 
     fn predict<'py>(
@@ -42,14 +44,10 @@ impl Predictor {
         py: Python<'py>,
         table: BorrowedTable<'py>,
         threads: usize,
-    ) -> Matrix<'py, f64> {
-        self.by_row(
-            py,
-            &table,
-            threads,
-            self.0.trees()[0].values.n_channels(),
-            model::Predictor::predict,
-        )
+    ) -> PyResult<Array<'py, f64>> {
+        let gate = table.gate(py, threads, self.0.work_per_row());
+        let means = zeros(py, &[table.n_rows, self.0.shape().n_channels()])?;
+        self.fill(means, gate, &table, model::Predictor::predict)
     }
 
     fn classify<'py>(
@@ -57,31 +55,63 @@ impl Predictor {
         py: Python<'py>,
         table: BorrowedTable<'py>,
         threads: usize,
-    ) -> Matrix<'py, i64> {
-        self.by_row(
-            py,
-            &table,
-            threads,
-            self.0.trees()[0].values.n_classes().len(),
-            model::Predictor::classify,
-        )
+    ) -> PyResult<Array<'py, i64>> {
+        let gate = table.gate(py, threads, self.0.work_per_row());
+        let classes = zeros(py, &[table.n_rows, self.0.shape().n_classes().len()])?;
+        self.fill(classes, gate, &table, model::Predictor::classify)
+    }
+
+    fn shap_values<'py>(
+        &self,
+        py: Python<'py>,
+        table: BorrowedTable<'py>,
+        threads: usize,
+    ) -> PyResult<Array<'py, f64>> {
+        let n_nodes = self.0.trees().iter().map(|tree| tree.nodes.len()).sum::<usize>();
+        let values = zeros(py, &[table.n_rows, table.n_columns, self.0.shape().n_channels()])?;
+        let gate = table.gate(py, threads, n_nodes.saturating_mul(8));
+        self.fill(values, gate, &table, model::Predictor::shap_values)
+    }
+
+    fn expected_value<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(Gate::new(py, 1, 0).run(|_| self.0.expected_value())?.into_pyarray(py))
+    }
+
+    fn decision_path<'py>(
+        &self,
+        py: Python<'py>,
+        table: BorrowedTable<'py>,
+        threads: usize,
+    ) -> PyResult<(Array<'py, i32>, Bound<'py, PyArray1<i64>>)> {
+        let (view, gate) = (table.view()?, || table.gate(py, threads, self.0.work_per_row()));
+        let paths = gate().run(|context| self.0.paths(&view, context))?;
+        let nodes = zeros(py, &[paths.n_entries()])?;
+        let mut borrowed = nodes.readwrite();
+        let entries = borrowed.as_slice_mut()?;
+        gate().run(|context| paths.write(entries, context))?;
+        Ok((nodes, paths.starts.into_pyarray(py)))
     }
 }
 
 impl Predictor {
-    /// Runs a job that gives `width` results for each row.
-    fn by_row<'py, T: Element>(
+    fn fill<'py, T: Element>(
         &self,
-        py: Python<'py>,
-        table: &BorrowedTable<'py>,
-        threads: usize,
-        width: usize,
-        job: fn(&model::Predictor, &Table, &Context) -> Result<Vec<T>>,
-    ) -> Matrix<'py, T> {
+        results: Array<'py, T>,
+        gate: Gate,
+        table: &BorrowedTable,
+        job: fn(&model::Predictor, &Table, &mut [T], &Context) -> Result<()>,
+    ) -> PyResult<Array<'py, T>> {
         let view = table.view()?;
-        let gate = table.gate(py, threads, 10 * self.0.trees().len());
-        let results = gate.run(|context| job(&self.0, &view, context))?;
-        let matrix = Array2::from_shape_vec((table.n_rows, width), results);
-        Ok(matrix.expect("a job gives `width` results for each row").into_pyarray(py))
+        // SAFETY: the array is new, so nothing else can reach its data.
+        let entries = unsafe { results.as_slice_mut() }?;
+        gate.run(|context| job(&self.0, &view, entries, context))?;
+        Ok(results)
     }
+}
+
+/// NumPy asks for huge pages, leaves each to be touched first by the thread that fills it, and
+/// raises `MemoryError` where the Rust constructor would panic.
+fn zeros<'py, T: Element>(py: Python<'py>, shape: &[usize]) -> PyResult<Array<'py, T>> {
+    static ZEROS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    Ok(ZEROS.import(py, "numpy", "zeros")?.call1((shape, T::get_dtype(py)))?.cast_into()?)
 }

@@ -137,6 +137,11 @@ impl<'a> Table<'a> {
         !self.singles.is_empty()
     }
 
+    #[inline]
+    pub fn is_single(&self, column: usize) -> bool {
+        self.singles.get(column).is_some_and(Option::is_some)
+    }
+
     /// `None` if the column is sparse.
     #[inline]
     pub fn column(&self, column: usize) -> Option<Column<'a>> {

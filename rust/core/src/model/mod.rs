@@ -4,9 +4,12 @@ pub mod format;
 mod predict;
 mod ragged;
 mod rule;
+mod shap;
+#[cfg(test)]
+mod tests;
 mod tree;
 
-pub use predict::Predictor;
+pub use predict::{Paths, Predictor};
 pub use ragged::Ragged;
-pub use rule::{Rule, Test};
+pub use rule::{MAX_LEVELS, Rule, Test};
 pub use tree::{Node, Tree, Values};

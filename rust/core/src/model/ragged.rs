@@ -34,6 +34,17 @@ impl<T: Copy> Ragged<T> {
         &self.items[start..self.ends[index]]
     }
 
+    /// Turns the order of the lists round, and keeps each as it is.
+    pub fn reverse(&mut self) {
+        let (len, mut start) = (self.items.len(), 0);
+        for end in &mut self.ends {
+            self.items[start..*end].reverse();
+            (start, *end) = (*end, len - start);
+        }
+        self.items.reverse();
+        self.ends.reverse();
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }

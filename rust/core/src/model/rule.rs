@@ -3,6 +3,9 @@
 use super::Ragged;
 use crate::data::UNSEEN_CODE;
 
+/// Level codes are below this.
+pub const MAX_LEVELS: u32 = 1 << 28;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Test {
     /// Numbers up to the threshold go left. Infinity means "missing or not".

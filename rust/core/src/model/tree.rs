@@ -1,8 +1,8 @@
 //! An immutable tree. Nodes are in preorder: a left child follows its parent, and a subtree is a
 //! range, so every walk is a loop and depth never touches the stack.
 
-use super::{Ragged, Rule};
-use crate::data::Table;
+use super::{Ragged, Rule, Test};
+use crate::data::{Kind, Table};
 use crate::runtime::Context;
 use crate::{Result, memory};
 
@@ -59,18 +59,28 @@ impl Values {
         }
     }
 
+    /// Calls `visit(channel, value)` for a node. Classes with no share are left out.
+    #[inline(always)]
+    pub fn for_each(&self, node: usize, mut visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::Numbers { n_outputs, values } => {
+                for (channel, &value) in values[node * n_outputs..][..*n_outputs].iter().enumerate()
+                {
+                    visit(channel, value);
+                }
+            }
+            Self::Classes { shares, .. } => {
+                for &(channel, share) in shares.get(node) {
+                    visit(channel as usize, share);
+                }
+            }
+        }
+    }
+
     /// Adds a node's value to `sums`, which has an entry for each channel.
     #[inline]
     pub fn add_to(&self, node: usize, sums: &mut [f64]) {
-        match self {
-            Self::Numbers { n_outputs, values } => {
-                let value = &values[node * n_outputs..][..*n_outputs];
-                sums.iter_mut().zip(value).for_each(|(sum, value)| *sum += value);
-            }
-            Self::Classes { shares, .. } => {
-                shares.get(node).iter().for_each(|&(at, share)| sums[at as usize] += share);
-            }
-        }
+        self.for_each(node, |channel, value| sums[channel] += value);
     }
 }
 
@@ -108,6 +118,18 @@ impl Tree {
         self.n_features == other.n_features
             && self.values.n_outputs() == other.values.n_outputs()
             && self.values.n_classes() == other.values.n_classes()
+    }
+
+    /// Whether every split suits its column, and lists only levels that the column has.
+    pub fn suits(&self, kinds: &[Kind]) -> bool {
+        let suits = |rule: &Rule| match (rule.test, kinds[rule.feature as usize]) {
+            (Test::AtMost(_), Kind::Numeric) | (Test::UpToLevel(_), Kind::Ordered { .. }) => true,
+            (Test::Listed(set), Kind::Nominal { levels }) => {
+                self.level_sets.get(set as usize).last().is_none_or(|&code| code < levels)
+            }
+            _ => false,
+        };
+        self.n_features == kinds.len() && self.nodes.iter().flat_map(|node| &node.rule).all(suits)
     }
 
     /// The child of `node` that a row goes to, given its cells by column; `None` at a leaf.

@@ -1,0 +1,129 @@
+//! The two primitives of the format: whole numbers, and floats that lean on a forecast.
+
+use crate::{Error, Result, memory};
+
+/// A float's first byte is a small miss of the forecast below this...
+const WHOLE: u8 = 128;
+/// ...a small whole number below this...
+const LEADING: u8 = 238;
+/// ...a count of the float's leading bytes below this, and from here a count of a miss's bytes.
+const MISS: u8 = 247;
+
+/// The most bytes that one number takes.
+pub const LONGEST: usize = 10;
+
+pub fn damaged(problem: &str) -> Error {
+    Error::invalid(format!("the model is damaged: {problem}"))
+}
+
+/// The bits of a NaN vary between machines, so it cannot serve as a forecast.
+#[inline(always)]
+fn forecast_bits(forecast: f64) -> u64 {
+    if forecast.is_nan() { 0 } else { forecast.to_bits() }
+}
+
+#[derive(Default)]
+pub struct Writer(pub Vec<u8>);
+
+impl Writer {
+    /// Makes room for `numbers` more.
+    #[inline(always)]
+    pub fn reserve(&mut self, numbers: usize) -> Result<()> {
+        memory::reserve(&mut self.0, numbers.saturating_mul(LONGEST))
+    }
+
+    #[inline(always)]
+    pub fn whole(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.0.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.0.push(number as u8);
+    }
+
+    #[inline(always)]
+    pub fn float(&mut self, number: f64, forecast: f64) {
+        let bits = number.to_bits();
+        let miss = bits.wrapping_sub(forecast_bits(forecast)).cast_signed();
+        let miss = (miss << 1 ^ miss >> 63).cast_unsigned();
+        if miss < WHOLE.into() {
+            return self.0.push(miss as u8);
+        }
+        let whole = number as u8;
+        if whole < LEADING - WHOLE && f64::from(whole).to_bits() == bits {
+            return self.0.push(WHOLE + whole);
+        }
+        let (n_leading, n_miss) = (8 - bits.trailing_zeros() / 8, 8 - miss.leading_zeros() / 8);
+        let (first, len, bytes) = if n_leading <= n_miss {
+            (LEADING, n_leading, bits.to_be_bytes())
+        } else {
+            (MISS, n_miss, miss.to_le_bytes())
+        };
+        self.0.push(first + len as u8);
+        self.0.extend_from_slice(&bytes);
+        self.0.truncate(self.0.len() - 8 + len as usize);
+    }
+}
+
+pub struct Reader<'a>(pub &'a [u8]);
+
+impl Reader<'_> {
+    #[inline(always)]
+    pub fn byte(&mut self) -> Result<u8> {
+        self.0.split_off_first().copied().ok_or_else(ends_early)
+    }
+
+    #[inline(always)]
+    pub fn whole(&mut self) -> Result<u32> {
+        let first = self.byte()?;
+        if first < 0x80 {
+            return Ok(first.into());
+        }
+        let mut number = u64::from(first & 0x7f);
+        for shift in [7, 14, 21, 28] {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 && number <= u32::MAX.into() {
+                return Ok(number as u32);
+            }
+        }
+        Err(damaged("a number is too large"))
+    }
+
+    /// The number of items to come. Each takes a byte or more, which bounds what is allocated.
+    #[inline(always)]
+    pub fn count(&mut self) -> Result<usize> {
+        Some(self.whole()? as usize).filter(|&count| count <= self.0.len()).ok_or_else(ends_early)
+    }
+
+    #[inline(always)]
+    pub fn float(&mut self, forecast: f64) -> Result<f64> {
+        let miss = match self.byte()? {
+            miss @ ..WHOLE => miss.into(),
+            whole @ WHOLE..LEADING => return Ok((whole - WHOLE).into()),
+            len @ LEADING..MISS => {
+                return Ok(f64::from_bits(self.word(len - LEADING)?.swap_bytes()));
+            }
+            len @ MISS.. => self.word(len - MISS)?,
+        };
+        let miss = miss >> 1 ^ (miss & 1).wrapping_neg();
+        Ok(f64::from_bits(forecast_bits(forecast).wrapping_add(miss)))
+    }
+
+    /// Up to eight bytes, least significant first.
+    #[inline(always)]
+    fn word(&mut self, len: u8) -> Result<u64> {
+        let padded = self
+            .0
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| self.0.get(at).copied().unwrap_or(0)));
+        self.0 = self.0.get(len.into()..).ok_or_else(ends_early)?;
+        Ok(u64::from_le_bytes(padded) & u64::MAX.unbounded_shr(64 - 8 * u32::from(len)))
+    }
+}
+
+#[cold]
+fn ends_early() -> Error {
+    damaged("a tree ends too early")
+}

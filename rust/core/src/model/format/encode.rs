@@ -1,0 +1,157 @@
+//! Writes a tree.
+
+use super::bytes::Writer;
+use super::forecast::{self, Blend, Share};
+use super::{VERSION, flag, kind};
+use crate::model::{Node, Ragged, Rule, Test, Tree, Values};
+use crate::{Result, memory};
+
+pub fn encode(tree: &Tree) -> Result<Vec<u8>> {
+    let mut encoder = Encoder { tree, out: Writer(vec![VERSION]), forecasts: Vec::new() };
+    let (out, n_classes) = (&mut encoder.out, tree.values.n_classes());
+    out.reserve(5 + n_classes.len() + 2 * tree.nodes.len())?;
+    let n_shares = match &tree.values {
+        Values::Classes { shares, .. } => shares.items().len(),
+        Values::Numbers { .. } => 0,
+    };
+    for count in [tree.n_features, tree.nodes.len(), tree.values.n_outputs(), n_shares] {
+        out.whole(count as u64);
+    }
+    n_classes.iter().for_each(|&n| out.whole(n.into()));
+    (0..tree.nodes.len()).rev().try_for_each(|at| encoder.node(at))?;
+    Ok(encoder.out.0)
+}
+
+struct Encoder<'a> {
+    tree: &'a Tree,
+    out: Writer,
+    forecasts: Vec<Share>,
+}
+
+impl Encoder<'_> {
+    #[inline(always)]
+    fn node(&mut self, at: usize) -> Result<()> {
+        let Tree { nodes, values, .. } = self.tree;
+        let node = &nodes[at];
+        self.out.reserve(8)?;
+        let head = self.out.0.len();
+        let children = match &node.rule {
+            None => {
+                self.out.0.push(kind::LEAF);
+                self.out.whole(node.rows.into());
+                self.out.float(node.weight, node.rows.into());
+                None
+            }
+            Some(rule) => {
+                self.rule(rule)?;
+                let (left, right) = (&nodes[at + 1], &nodes[node.right as usize]);
+                self.out.whole(node.rows.wrapping_sub(left.rows).wrapping_sub(right.rows).into());
+                self.out.float(node.weight, left.weight + right.weight);
+                Some((left, right))
+            }
+        };
+        let impurity = match values {
+            Values::Numbers { n_outputs, values } => {
+                self.numbers(at, children, *n_outputs, values)?
+            }
+            Values::Classes { n_classes, shares } => {
+                self.out.0[head] |= self.shares(at, children, shares)?;
+                forecast::gini(shares.get(at), n_classes.len())
+            }
+        };
+        self.out.float(node.impurity, impurity);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn rule(&mut self, rule: &Rule) -> Result<()> {
+        let flags = (u8::from(rule.missing_left) * flag::MISSING_LEFT)
+            | (u8::from(rule.saw_missing) * flag::SAW_MISSING)
+            | (u8::from(rule.unseen_left) * flag::UNSEEN_LEFT)
+            | (u8::from(rule.exact) * flag::EXACT);
+        let head = self.out.0.len();
+        self.out.0.push(flags);
+        self.out.whole(rule.feature.into());
+        self.out.0[head] |= match rule.test {
+            Test::AtMost(threshold) => {
+                self.out.float(threshold, 0.0);
+                kind::AT_MOST
+            }
+            Test::UpToLevel(threshold) => {
+                self.out.float(threshold, 0.0);
+                kind::UP_TO_LEVEL
+            }
+            Test::Listed(set) => {
+                kind::LISTED | self.levels(self.tree.level_sets.get(set as usize))?
+            }
+        };
+        Ok(())
+    }
+
+    /// Gives the flags that say how they were written.
+    fn levels(&mut self, codes: &[u32]) -> Result<u8> {
+        self.out.reserve(codes.len() + 8)?;
+        let bitmap_len = codes.last().map_or(0, |&last| last as usize / 8 + 1);
+        self.out.whole(bitmap_len.min(codes.len()) as u64);
+        if bitmap_len >= codes.len() {
+            self.increasing(codes.iter().copied());
+            return Ok(0);
+        }
+        let start = self.out.0.len();
+        self.out.0.resize(start + bitmap_len, 0);
+        codes.iter().for_each(|&code| self.out.0[start + code as usize / 8] |= 1 << (code % 8));
+        Ok(flag::BITMAP)
+    }
+
+    /// Writes how many numbers each one skips.
+    #[inline(always)]
+    fn increasing(&mut self, numbers: impl Iterator<Item = u32>) {
+        let mut next = 0;
+        for number in numbers {
+            self.out.whole(number.wrapping_sub(next).into());
+            next = number.wrapping_add(1);
+        }
+    }
+
+    /// Gives the forecast of the impurity.
+    #[inline(always)]
+    fn numbers(&mut self, at: usize, children: Children, width: usize, all: &[f64]) -> Result<f64> {
+        self.out.reserve(width + 1)?;
+        let value = |node: usize| &all[node * width..][..width];
+        let Some((left, right)) = children else {
+            value(at).iter().for_each(|&mean| self.out.float(mean, 0.0));
+            return Ok(0.0);
+        };
+        let blend = Blend::new(left, right);
+        let (on_left, on_right) = (value(at + 1), value(self.tree.nodes[at].right as usize));
+        for ((&mean, &left), &right) in value(at).iter().zip(on_left).zip(on_right) {
+            self.out.float(mean, blend.mean(left, right));
+        }
+        Ok(blend.variance([left.impurity, right.impurity], on_left, on_right))
+    }
+
+    /// Gives the flags that say how they were written.
+    #[inline(always)]
+    fn shares(&mut self, at: usize, children: Children, all: &Ragged<Share>) -> Result<u8> {
+        let own = all.get(at);
+        self.out.reserve(2 * own.len() + 2)?;
+        if let Some((left, right)) = children {
+            let below = [at + 1, self.tree.nodes[at].right as usize].map(|child| all.get(child));
+            self.forecasts.clear();
+            memory::reserve(&mut self.forecasts, below[0].len() + below[1].len())?;
+            Blend::new(left, right).shares(below[0], below[1], &mut self.forecasts);
+            if own.iter().map(|share| share.0).eq(self.forecasts.iter().map(|share| share.0)) {
+                own.iter()
+                    .zip(&self.forecasts)
+                    .for_each(|(own, near)| self.out.float(own.1, near.1));
+                return Ok(flag::INHERITS);
+            }
+        }
+        self.out.whole(own.len() as u64);
+        self.increasing(own.iter().map(|share| share.0));
+        own.iter().for_each(|&(_, share)| self.out.float(share, 1.0));
+        Ok(0)
+    }
+}
+
+type Children<'a> = Option<(&'a Node, &'a Node)>;

@@ -1,0 +1,35 @@
+//! A tree as bytes, without loss. docs/format.md describes the layout.
+//!
+//! Nodes are written last to first, so a split follows its children. That gives the tree's shape
+//! for free, and lets most of a split's numbers be written as a small miss of a forecast.
+
+mod bytes;
+mod decode;
+mod encode;
+mod forecast;
+
+pub use decode::decode;
+pub use encode::encode;
+
+const VERSION: u8 = 1;
+
+/// The low bits of a node's first byte.
+mod kind {
+    pub const MASK: u8 = 3;
+    pub const LEAF: u8 = 0;
+    pub const AT_MOST: u8 = 1;
+    pub const UP_TO_LEVEL: u8 = 2;
+    pub const LISTED: u8 = 3;
+}
+
+/// Its other bits.
+mod flag {
+    pub const MISSING_LEFT: u8 = 1 << 2;
+    pub const SAW_MISSING: u8 = 1 << 3;
+    pub const UNSEEN_LEFT: u8 = 1 << 4;
+    pub const EXACT: u8 = 1 << 5;
+    /// The split has the channels of its children, so they are not listed.
+    pub const INHERITS: u8 = 1 << 6;
+    /// The split's levels are a bitmap.
+    pub const BITMAP: u8 = 1 << 7;
+}

@@ -1,0 +1,293 @@
+//! A block of rows as 32-bit keys, so that one walk serves every layout and type of column.
+//!
+//! A number's key is its nearest `f32`, as an integer in the same order. Rounding can merge two
+//! numbers but never swaps them, so only a key equal to a threshold's leaves the side in doubt.
+//! A level's key is even, and the bounds that it meets are odd, so levels are never in doubt.
+
+use std::ops::Range;
+
+use fearless_simd::dispatch;
+use ndarray::{ArrayView1, ArrayView2, s};
+
+use crate::data::{Base, Column, MISSING_CODE, SparseRows, Table, UNSEEN_CODE};
+use crate::model::{MAX_LEVELS, Test, Tree};
+use crate::{Error, Result, memory, vector};
+
+pub const UNSEEN_KEY: u32 = level_key(UNSEEN_CODE);
+pub const MISSING_KEY: u32 = level_key(MISSING_CODE);
+/// No number or known level has a key below this.
+pub const LEAST_KEY: u32 = level_key(0);
+
+const NO_SLOT: u32 = u32::MAX;
+
+#[inline(always)]
+pub const fn level_key(code: i32) -> u32 {
+    let rank = code.wrapping_sub(UNSEEN_CODE) as u32;
+    2 * if rank < MAX_LEVELS + 2 { rank } else { MAX_LEVELS + 2 }
+}
+
+pub trait Number: Copy + Into<f64> {
+    fn rounded(self) -> f32;
+
+    fn infinite(self) -> bool;
+
+    #[inline(always)]
+    fn key(self) -> u32 {
+        // Adding zero turns -0.0 into 0.0.
+        let number = self.rounded() + 0.0;
+        let flips = (number.to_bits().cast_signed() >> 31).cast_unsigned() | 1 << 31;
+        if number.is_nan() { MISSING_KEY } else { number.to_bits() ^ flips }
+    }
+}
+
+impl Number for f32 {
+    #[inline(always)]
+    fn rounded(self) -> f32 {
+        self
+    }
+
+    #[inline(always)]
+    fn infinite(self) -> bool {
+        self.abs() == f32::INFINITY
+    }
+}
+
+impl Number for f64 {
+    #[inline(always)]
+    fn rounded(self) -> f32 {
+        self as f32
+    }
+
+    #[inline(always)]
+    fn infinite(self) -> bool {
+        self.abs() == f64::INFINITY
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Never,
+    AsNumber,
+    AsLevel,
+}
+
+/// Where in a row of keys each column lies.
+pub struct Slots {
+    readings: Vec<Reading>,
+    of_column: Vec<u32>,
+    /// The column of each slot. There is at least one, which leaves read and ignore.
+    columns: Vec<u32>,
+}
+
+impl Slots {
+    pub fn new<'a>(n_columns: usize, trees: impl Iterator<Item = &'a Tree>) -> Result<Self> {
+        let mut readings = memory::filled(n_columns, Reading::Never)?;
+        for rule in trees.flat_map(|tree| &tree.nodes).filter_map(|node| node.rule.as_ref()) {
+            let numeric = matches!(rule.test, Test::AtMost(_));
+            let reading = if numeric { Reading::AsNumber } else { Reading::AsLevel };
+            let before = std::mem::replace(&mut readings[rule.feature as usize], reading);
+            if before != Reading::Never && before != reading {
+                return Err(Error::invalid("a column is split both as numbers and as levels"));
+            }
+        }
+        // Converting whole rows is quicker than picking from them, unless most is never read.
+        let is_read = |column: usize| readings[column] != Reading::Never;
+        let whole = 3 * (0..n_columns).filter(|&column| is_read(column)).count() >= n_columns;
+        let (mut of_column, mut columns) = (memory::filled(n_columns, NO_SLOT)?, Vec::new());
+        for column in (0..n_columns).filter(|&column| whole || column == 0 || is_read(column)) {
+            of_column[column] = columns.len() as u32;
+            memory::push(&mut columns, column as u32)?;
+        }
+        Ok(Self { readings, of_column, columns })
+    }
+
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn of(&self, column: u32) -> u32 {
+        self.of_column[column as usize]
+    }
+}
+
+/// Rows × slots. One value serves one table, block after block.
+#[derive(Default)]
+pub struct Keys {
+    keys: Vec<u32>,
+    rows: Range<usize>,
+}
+
+impl Keys {
+    pub fn as_slice(&self) -> &[u32] {
+        &self.keys
+    }
+
+    pub fn rows(&self) -> Range<usize> {
+        self.rows.clone()
+    }
+
+    /// Converts `rows`, and fails if any of their cells is infinite, whether read or not.
+    pub fn fill(&mut self, slots: &Slots, table: &Table, rows: Range<usize>) -> Result<()> {
+        let len = rows.len() * slots.width();
+        if self.keys.len() < len {
+            self.keys = memory::filled(len, 0_f32.key())?;
+        } else if let Base::Sparse(sparse) = table.base() {
+            scatter(slots, sparse, self.rows(), &mut self.keys, |_| 0_f32.key());
+        }
+        self.rows = rows.clone();
+        let keys = &mut self.keys[..len];
+        let suspect = dispatch!(vector::level(), _ => convert(slots, table, rows.clone(), keys));
+        if suspect { reject_infinities(table, rows) } else { Ok(()) }
+    }
+}
+
+pub fn reject_infinities(table: &Table, rows: Range<usize>) -> Result<()> {
+    let holds_one = |&column: &usize| rows.clone().any(|row| table.value(row, column).infinite());
+    (0..table.n_columns()).find(holds_one).map_or(Ok(()), |column| Err(Error::infinite(column)))
+}
+
+/// Reads the base row by row if it lies that way, and then what is left, column by column.
+/// Answers whether an infinity was met.
+#[inline(always)]
+fn convert(slots: &Slots, table: &Table, rows: Range<usize>, keys: &mut [u32]) -> bool {
+    let by_row = match table.base() {
+        Base::None => None,
+        Base::F32(matrix) => convert_rows(slots, matrix.slice_move(s![rows.clone(), ..]), keys),
+        Base::F64(matrix) => convert_rows(slots, matrix.slice_move(s![rows.clone(), ..]), keys),
+        Base::Sparse(sparse) => {
+            scatter(slots, sparse, rows.clone(), keys, f64::key);
+            let stored = sparse.starts[rows.start] as usize..sparse.starts[rows.end] as usize;
+            Some(any_infinite(&sparse.values[stored]))
+        }
+    };
+    let mut suspect = by_row.unwrap_or(false);
+    for (column, &reading) in slots.readings.iter().enumerate() {
+        if by_row.is_some() && reading != Reading::AsLevel && !table.is_single(column) {
+            continue;
+        }
+        let first =
+            if reading == Reading::Never { keys.len() } else { slots.of_column[column] as usize };
+        let sink = Sink { keys: &mut keys[first..], stride: slots.width() };
+        suspect |= match (table.column(column), reading) {
+            (Some(Column::Codes(_)), Reading::Never) => false,
+            (Some(Column::Codes(codes)), Reading::AsLevel) => {
+                sink.take(codes.slice_move(s![rows.clone()]), level_key, |_| false)
+            }
+            (Some(Column::F32(cells)), Reading::AsNumber | Reading::Never) => {
+                sink.take(cells.slice_move(s![rows.clone()]), f32::key, f32::infinite)
+            }
+            (Some(Column::F64(cells)), Reading::AsNumber | Reading::Never) => {
+                sink.take(cells.slice_move(s![rows.clone()]), f64::key, f64::infinite)
+            }
+            _ => sink.take_any(rows.clone().map(|row| table.value(row, column)), reading),
+        };
+    }
+    suspect
+}
+
+/// `None` if the cells of a row are not side by side.
+#[inline(always)]
+fn convert_rows<T: Number>(slots: &Slots, matrix: ArrayView2<T>, keys: &mut [u32]) -> Option<bool> {
+    let whole = slots.width() == matrix.ncols();
+    if let Some(cells) = matrix.as_slice().filter(|_| whole) {
+        return Some(convert_run(cells, keys, T::key, T::infinite));
+    }
+    let mut suspect = false;
+    for (row, keys) in matrix.rows().into_iter().zip(keys.chunks_exact_mut(slots.width())) {
+        let cells = row.as_slice()?;
+        if whole {
+            suspect |= convert_run(cells, keys, T::key, T::infinite);
+        } else {
+            suspect |= any_infinite(cells);
+            for (key, &column) in keys.iter_mut().zip(&slots.columns) {
+                *key = cells[column as usize].key();
+            }
+        }
+    }
+    Some(suspect)
+}
+
+#[inline(always)]
+fn convert_run<T: Copy>(
+    cells: &[T],
+    keys: &mut [u32],
+    key_of: impl Fn(T) -> u32,
+    infinite: impl Fn(T) -> bool,
+) -> bool {
+    let mut suspect = false;
+    for (key, &cell) in keys.iter_mut().zip(cells) {
+        *key = key_of(cell);
+        suspect |= infinite(cell);
+    }
+    suspect
+}
+
+#[inline(always)]
+fn any_infinite<T: Number>(cells: &[T]) -> bool {
+    cells.iter().fold(false, |found, cell| found | cell.infinite())
+}
+
+/// Writes a key for each stored cell. All other keys stay those of zero.
+fn scatter(
+    slots: &Slots,
+    sparse: SparseRows,
+    rows: Range<usize>,
+    keys: &mut [u32],
+    key_of: impl Fn(f64) -> u32,
+) {
+    let mut unread = 0;
+    for (row, keys) in rows.zip(keys.chunks_exact_mut(slots.width())) {
+        let span = sparse.span(row);
+        for (&column, &value) in sparse.columns[span.clone()].iter().zip(&sparse.values[span]) {
+            let slot = slots.of_column[column as usize] as usize;
+            *keys.get_mut(slot).unwrap_or(&mut unread) = key_of(value);
+        }
+    }
+}
+
+/// One slot of every row; empty for a column that is only checked. Its methods answer whether an
+/// infinity was met.
+struct Sink<'a> {
+    keys: &'a mut [u32],
+    stride: usize,
+}
+
+impl Sink<'_> {
+    /// Converts in runs, since only the writes have to be made one at a time.
+    #[inline(always)]
+    fn take<T: Copy>(
+        self,
+        cells: ArrayView1<T>,
+        key_of: impl Fn(T) -> u32,
+        infinite: impl Fn(T) -> bool,
+    ) -> bool {
+        const RUN: usize = 128;
+        let Some(cells) = cells.as_slice() else {
+            self.write(cells.iter().map(|&cell| key_of(cell)));
+            return cells.iter().any(|&cell| infinite(cell));
+        };
+        let (mut run, mut suspect) = ([0; RUN], false);
+        let mut targets = self.keys.chunks_mut(RUN * self.stride);
+        for cells in cells.chunks(RUN) {
+            suspect |= convert_run(cells, &mut run, &key_of, &infinite);
+            if let Some(keys) = targets.next() {
+                Sink { keys, stride: self.stride }.write(run.iter().copied());
+            }
+        }
+        suspect
+    }
+
+    /// For levels that come as numbers, and the reverse.
+    fn take_any(self, mut cells: impl Iterator<Item = f64> + Clone, reading: Reading) -> bool {
+        self.write(cells.clone().map(|cell| match reading {
+            Reading::AsLevel if !cell.is_nan() => level_key(cell as i32),
+            _ => cell.key(),
+        }));
+        cells.any(f64::infinite)
+    }
+
+    #[inline(always)]
+    fn write(self, keys: impl Iterator<Item = u32>) {
+        self.keys.iter_mut().step_by(self.stride).zip(keys).for_each(|(slot, key)| *slot = key);
+    }
+}

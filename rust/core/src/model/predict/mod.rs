@@ -1,0 +1,292 @@
+//! Prediction: rows become [`keys`], trees become [`steps`], and a [`walk`] joins the two.
+//!
+//! Each row's values are summed in the order of the trees, so no result depends on the batch or on
+//! the number of threads.
+
+mod keys;
+mod paths;
+mod steps;
+mod walk;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+pub(super) use keys::reject_infinities;
+use keys::{Keys, Slots};
+pub use paths::Paths;
+use steps::{Outcome, Program};
+use walk::{WALKERS, Walkers};
+
+use super::{Tree, Values};
+use crate::data::Table;
+use crate::runtime::Context;
+use crate::{Error, Result, memory};
+
+/// A block's keys stay in the nearest caches for one tree. Each further tree lets it grow, since
+/// the trees then have to be fetched again for every block.
+const BLOCK_BYTES_PER_TREE: usize = 64 << 10;
+const MAX_BLOCK_BYTES: usize = 4 << 20;
+/// How many times a vote is looked at in its second half, to drop the rows that are decided.
+const VOTE_COUNTS: usize = 6;
+
+pub struct Predictor {
+    trees: Vec<Arc<Tree>>,
+    slots: Slots,
+    program: Program,
+    /// How deep the training rows went, on average.
+    mean_depth: usize,
+    /// For a lone classification tree, nodes × outputs: the class predicted.
+    winners: Vec<u32>,
+    ancestry: OnceLock<paths::Ancestry>,
+}
+
+/// What a thread keeps from block to block.
+#[derive(Default)]
+struct Scratch {
+    keys: Keys,
+    rows: Vec<u32>,
+    sums: Vec<f64>,
+}
+
+/// Some rows, ready to be walked.
+struct Block<'a, 't> {
+    table: &'a Table<'t>,
+    keys: &'a Keys,
+    /// Those still to be walked, counted from the block's first.
+    rows: &'a mut Vec<u32>,
+    context: &'a Context<'a>,
+}
+
+impl Predictor {
+    pub fn new(trees: Vec<Arc<Tree>>) -> Result<Self> {
+        let first = trees.first().filter(|tree| tree.n_features > 0);
+        let first = first.ok_or_else(|| Error::invalid("a model needs a tree and a column"))?;
+        if !trees.iter().all(|tree| tree.is_like(first)) {
+            return Err(Error::invalid("the trees differ in their columns or outputs"));
+        }
+        let slots = Slots::new(first.n_features, trees.iter().map(Arc::as_ref))?;
+        let program = Program::new(trees.iter().map(Arc::as_ref), &slots)?;
+        let passes: u64 = first.nodes[1..].iter().map(|node| u64::from(node.rows)).sum();
+        let mean_depth = (passes as f64 / f64::from(first.nodes[0].rows.max(1))).round() as usize;
+        let winners = if trees.len() == 1 { winners(first)? } else { Vec::new() };
+        Ok(Self { trees, slots, program, mean_depth, winners, ancestry: OnceLock::new() })
+    }
+
+    pub fn trees(&self) -> &[Arc<Tree>] {
+        &self.trees
+    }
+
+    /// The first tree's values, whose shape all share.
+    pub fn shape(&self) -> &Values {
+        &self.trees[0].values
+    }
+
+    /// Roughly how many steps one row takes.
+    pub fn work_per_row(&self) -> usize {
+        self.trees.len() * (self.mean_depth + 1) / 2 + self.trees[0].n_features / 4
+    }
+
+    /// Writes rows × trees: leaf ids.
+    pub fn apply(&self, table: &Table, leaves: &mut [i64], context: &Context) -> Result<()> {
+        let n_trees = self.trees.len();
+        self.by_block(table, leaves, n_trees, context, |block, _, leaves| {
+            self.walk(&block, 0..n_trees, |tree, rows, steps| {
+                for (&row, &step) in rows.iter().zip(steps) {
+                    leaves[row as usize * n_trees + tree] = self.program.node(step) as i64;
+                }
+            })
+        })
+    }
+
+    /// Writes rows × channels, which must be zeros: the trees' mean value.
+    pub fn predict(&self, table: &Table, means: &mut [f64], context: &Context) -> Result<()> {
+        self.by_block(table, means, self.shape().n_channels(), context, |block, _, means| {
+            self.add_values(&block, 0..self.trees.len(), means)?;
+            self.divide(means);
+            Ok(())
+        })
+    }
+
+    /// Writes rows × outputs: the first class with the largest mean share.
+    pub fn classify(&self, table: &Table, classes: &mut [i64], context: &Context) -> Result<()> {
+        let (n_classes, n_channels) = (self.shape().n_classes(), self.shape().n_channels());
+        let n_outputs = n_classes.len();
+        self.by_block(table, classes, n_outputs, context, |block, sums, classes| {
+            if self.trees.len() == 1 {
+                return self.walk(&block, 0..1, |_, rows, steps| {
+                    for output in 0..n_outputs {
+                        for (&row, &step) in rows.iter().zip(steps) {
+                            let class = self.winners[self.program.node(step) * n_outputs + output];
+                            classes[row as usize * n_outputs + output] = class.into();
+                        }
+                    }
+                });
+            }
+            let sums = memory::scratch(sums, block.rows.len() * n_channels)?;
+            sums.fill(0.0);
+            self.vote(block, sums)?;
+            self.divide(sums);
+            let mut rest = &sums[..];
+            for (class, &n) in classes.iter_mut().zip(n_classes.iter().cycle()) {
+                let shares;
+                (shares, rest) = rest.split_at(n as usize);
+                *class = first_largest((0..).zip(shares.iter().copied())).into();
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn check_columns(&self, table: &Table) -> Result<()> {
+        let (found, expected) = (table.n_columns(), self.trees[0].n_features);
+        if found == expected {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("X has {found} columns, but the model takes {expected}")))
+    }
+
+    /// Runs `work` on each block of rows, with its part of `results`: `width` for each row.
+    fn by_block<T: Send>(
+        &self,
+        table: &Table,
+        results: &mut [T],
+        width: usize,
+        context: &Context,
+        work: impl Fn(Block, &mut Vec<f64>, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.check_columns(table)?;
+        if width == 0 || results.len() != table.n_rows() * width {
+            return Err(Error::invalid("the results do not fit the model and the table"));
+        }
+        let block_rows = self.block_rows(table.n_rows(), context.threads());
+        let blocks = results.chunks_mut(block_rows * width).enumerate();
+        let outcomes = context.map_with(blocks, |scratch: &mut Scratch, (at, results)| {
+            let (Scratch { keys, rows, sums }, n_rows) = (scratch, results.len() / width);
+            keys.fill(&self.slots, table, at * block_rows..at * block_rows + n_rows)?;
+            rows.clear();
+            memory::reserve(rows, n_rows)?;
+            rows.extend(0..n_rows as u32);
+            work(Block { table, keys, rows, context }, sums, results)
+        });
+        outcomes.map(drop)
+    }
+
+    /// Blocks are even, and come out at the same number for each thread.
+    fn block_rows(&self, n_rows: usize, threads: usize) -> usize {
+        let row_bytes = 4 * self.slots.width() + 4 * self.shape().n_channels();
+        let cached = (BLOCK_BYTES_PER_TREE * self.trees.len() / row_bytes).max(WALKERS);
+        let most = cached.min(MAX_BLOCK_BYTES / row_bytes).max(1);
+        n_rows.div_ceil(n_rows.div_ceil(most).max(1).next_multiple_of(threads)).max(1)
+    }
+
+    /// Calls `arrive(tree, rows, leaf steps)` for all of the block's rows, and for each row in the
+    /// order of `trees`. A few rows walk several trees at once.
+    fn walk(
+        &self,
+        block: &Block,
+        trees: Range<usize>,
+        mut arrive: impl FnMut(usize, &[u32], &[u32]),
+    ) -> Result<()> {
+        let at_once = (WALKERS / block.rows.len().max(1)).max(1);
+        let (mut walkers, lead) = (Walkers::new(), self.mean_depth.clamp(1, 24));
+        for first in trees.clone().step_by(at_once) {
+            let group = first..trees.end.min(first + at_once);
+            for rows in block.rows.chunks(WALKERS) {
+                walkers.clear();
+                group.clone().for_each(|tree| walkers.add(&self.program, tree, rows));
+                let goes_left = |walker: usize, node: usize| {
+                    let row = block.keys.rows().start + rows[walker % rows.len()] as usize;
+                    let cell = |column| block.table.value(row, column);
+                    self.trees[first + walker / rows.len()].child(node, cell) == Some(node + 1)
+                };
+                let steps = walkers.run(&self.program, block.keys.as_slice(), lead, &goes_left);
+                for (tree, steps) in group.clone().zip(steps.chunks(rows.len())) {
+                    arrive(tree, rows, steps);
+                }
+            }
+            block.context.check()?;
+        }
+        Ok(())
+    }
+
+    fn add_values(&self, block: &Block, trees: Range<usize>, sums: &mut [f64]) -> Result<()> {
+        let width = self.shape().n_channels();
+        self.walk(block, trees, |tree, rows, steps| {
+            let outcomes = steps.iter().map(|&step| self.program.steps()[step as usize].outcome());
+            let arrivals = rows.iter().map(|&row| row as usize * width).zip(outcomes);
+            match &self.trees[tree].values {
+                Values::Numbers { n_outputs: 1, values } => {
+                    for (start, outcome) in arrivals {
+                        let (Outcome::Node(node) | Outcome::Channel(node)) = outcome;
+                        sums[start] += values[node];
+                    }
+                }
+                values => arrivals.for_each(|(start, outcome)| match outcome {
+                    Outcome::Channel(channel) => sums[start + channel] += 1.0,
+                    Outcome::Node(node) => values.add_to(node, &mut sums[start..][..width]),
+                }),
+            }
+        })
+    }
+
+    /// Sums the shares, but leaves a row once the trees to come could not change its class.
+    fn vote(&self, block: Block, sums: &mut [f64]) -> Result<()> {
+        let (n_trees, width) = (self.trees.len(), self.shape().n_channels());
+        let stops_early = self.shape().n_outputs() == 1 && block.rows.len() >= WALKERS / 8;
+        let interval = n_trees.div_ceil(2 * VOTE_COUNTS);
+        let mut done =
+            if stops_early { (n_trees / 2 + interval / 2 + 1).min(n_trees) } else { n_trees };
+        self.add_values(&block, 0..done, sums)?;
+        while done < n_trees {
+            // No share is above one; the rest is room for rounding.
+            let within_reach = (n_trees - done) as f64 + 1e-6 * n_trees as f64;
+            let mut kept = 0;
+            for at in 0..block.rows.len() {
+                let row = block.rows[at];
+                block.rows[kept] = row;
+                kept += usize::from(margin(&sums[row as usize * width..][..width]) <= within_reach);
+            }
+            block.rows.truncate(kept);
+            self.add_values(&block, done..n_trees.min(done + interval), sums)?;
+            done += interval;
+        }
+        Ok(())
+    }
+
+    fn divide(&self, sums: &mut [f64]) {
+        if self.trees.len() > 1 {
+            sums.iter_mut().for_each(|sum| *sum /= self.trees.len() as f64);
+        }
+    }
+}
+
+/// How far the largest sum is ahead of the next.
+fn margin(sums: &[f64]) -> f64 {
+    use crate::vector::Real;
+    let keep_two = |(best, second): (f64, f64), &sum: &f64| {
+        (best.larger(sum), second.larger(best.smaller(sum)))
+    };
+    let (best, second) = sums.iter().fold((0.0, 0.0), keep_two);
+    best - second
+}
+
+fn first_largest(shares: impl Iterator<Item = (u32, f64)>) -> u32 {
+    let larger = |best: (u32, f64), next: (u32, f64)| {
+        std::hint::select_unpredictable(next.1 > best.1, next, best)
+    };
+    shares.fold((0, 0.0), larger).0
+}
+
+fn winners(tree: &Tree) -> Result<Vec<u32>> {
+    let Values::Classes { n_classes, shares } = &tree.values else { return Ok(Vec::new()) };
+    let mut winners = memory::with_capacity(tree.nodes.len() * n_classes.len())?;
+    for node in 0..tree.nodes.len() {
+        let (mut rest, mut first) = (shares.get(node), 0);
+        for &n in n_classes {
+            let own;
+            (own, rest) = rest.split_at(rest.partition_point(|&(at, _)| at < first + n));
+            winners.push(first_largest(own.iter().map(|&(at, share)| (at - first, share))));
+            first += n;
+        }
+    }
+    Ok(winners)
+}

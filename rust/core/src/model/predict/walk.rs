@@ -1,0 +1,159 @@
+//! Takes many walkers, each a row in a tree, to their leaves.
+//!
+//! One walker waits on memory at each step and mispredicts half of its branches. So eight go side
+//! by side without branching, for a few steps at a time, and those that have arrived drop out.
+
+use std::hint::select_unpredictable;
+
+use fearless_simd::dispatch;
+
+use super::steps::{Program, Step};
+use crate::vector;
+
+pub const WALKERS: usize = 256;
+const ABREAST: usize = 8;
+/// Fewer steps to a round cost more sorting out; more are wasted on walkers that have arrived.
+const ROUND: usize = 4;
+
+/// The last walker is the idle one that makes up short groups.
+pub struct Walkers {
+    /// Where each walker's row begins among the keys.
+    origins: [u32; WALKERS + 1],
+    steps: [u32; WALKERS + 1],
+    len: usize,
+}
+
+impl Walkers {
+    pub fn new() -> Self {
+        Self { origins: [0; WALKERS + 1], steps: [Program::IDLE; WALKERS + 1], len: 0 }
+    }
+
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    /// Puts a walker for each of `rows` on the root of `tree`.
+    #[inline]
+    pub fn add(&mut self, program: &Program, tree: usize, rows: &[u32]) {
+        let (added, width) = (self.len..self.len + rows.len(), program.width() as u32);
+        self.steps[..WALKERS][added.clone()].fill(program.root(tree));
+        self.len = added.end;
+        self.origins[added].iter_mut().zip(rows).for_each(|(origin, row)| *origin = row * width);
+    }
+
+    /// Gives the leaf steps, in the order that walkers were added to `program`. No walker is looked
+    /// at until it has taken `lead` steps. `goes_left(walker, node)` settles what keys cannot.
+    pub fn run(
+        &mut self,
+        program: &Program,
+        keys: &[u32],
+        lead: usize,
+        goes_left: &dyn Fn(usize, usize) -> bool,
+    ) -> &[u32] {
+        let (origins, steps) = (&self.origins[..self.len], &self.steps[..self.len]);
+        assert!(origins.iter().fold(0, |a, &b| b.max(a)) as usize + program.width() <= keys.len());
+        assert!((steps.iter().fold(0, |a, &b| b.max(a)) as usize) < program.steps().len());
+        let walk = Walk { program, keys, goes_left };
+        dispatch!(vector::level(), _ => match program.bitmaps().len() {
+            1 => walk.finish::<false>(self, lead),
+            _ => walk.finish::<true>(self, lead),
+        });
+        &self.steps[..self.len]
+    }
+}
+
+/// Made only once every walker is known to be on a step, with a whole row of keys.
+struct Walk<'a> {
+    program: &'a Program,
+    keys: &'a [u32],
+    goes_left: &'a dyn Fn(usize, usize) -> bool,
+}
+
+impl Walk<'_> {
+    #[inline(always)]
+    fn finish<const BITMAPS: bool>(&self, walkers: &mut Walkers, lead: usize) {
+        let mut active: [u16; WALKERS + ABREAST] = std::array::from_fn(|walker| walker as u16);
+        let (mut n_active, mut n_steps) = (walkers.len, lead);
+        while n_active > 0 {
+            active[n_active..][..ABREAST].fill(WALKERS as u16);
+            let mut kept = 0;
+            for first in (0..n_active).step_by(ABREAST) {
+                let group: [usize; ABREAST] =
+                    std::array::from_fn(|lane| usize::from(active[first + lane]));
+                let origins = group.map(|walker| walkers.origins[walker]);
+                let from = group.map(|walker| walkers.steps[walker]);
+                let to = self.advance::<BITMAPS>(origins, from, n_steps).unwrap_or_else(|| {
+                    group.map(|walker| self.advance_in_doubt(walkers, walker, n_steps))
+                });
+                for (walker, at) in group.into_iter().zip(to) {
+                    walkers.steps[walker] = at;
+                    active[kept] = walker as u16;
+                    kept += usize::from(!self.step(at).is_leaf());
+                }
+            }
+            (n_active, n_steps) = (kept, ROUND);
+        }
+    }
+
+    /// `None` if a key met its equal.
+    #[inline(always)]
+    fn advance<const BITMAPS: bool>(
+        &self,
+        origins: [u32; ABREAST],
+        mut steps: [u32; ABREAST],
+        n_steps: usize,
+    ) -> Option<[u32; ABREAST]> {
+        let rows = origins.map(|origin| self.row(origin));
+        for _ in 0..n_steps {
+            for lane in 0..ABREAST {
+                steps[lane] = self.follow::<BITMAPS>(rows[lane], steps[lane])?;
+            }
+        }
+        Some(steps)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn advance_in_doubt(&self, walkers: &Walkers, walker: usize, n_steps: usize) -> u32 {
+        let (row, mut at) = (self.row(walkers.origins[walker]), walkers.steps[walker]);
+        for _ in 0..n_steps {
+            if self.step(at).is_leaf() {
+                break;
+            }
+            at = self.follow::<true>(row, at).unwrap_or_else(|| {
+                self.step(at).next + u32::from(!(self.goes_left)(walker, self.program.node(at)))
+            });
+        }
+        at
+    }
+
+    #[inline(always)]
+    fn follow<const BITMAPS: bool>(&self, row: &[u32], at: u32) -> Option<u32> {
+        let step = self.step(at);
+        // SAFETY: a row is as wide as the program, and every slot is below that width.
+        let key = unsafe { row.get_unchecked(step.slot as usize) }.wrapping_add_signed(step.shift);
+        if key == step.limit {
+            return None;
+        }
+        let above = u32::from(key > step.limit);
+        if !BITMAPS {
+            return Some(step.next + above);
+        }
+        let bit = select_unpredictable(step.shift > 0, key.min(step.limit) / 2, above);
+        // SAFETY: `limit / 2` is the last bit of the step's bitmap, and bits 0 and 1 always exist.
+        let word = unsafe { self.program.bitmaps().get_unchecked(bit as usize / 64) };
+        Some(step.next + (word >> (bit % 64)) as u32 % 2)
+    }
+
+    #[inline(always)]
+    fn row(&self, origin: u32) -> &[u32] {
+        // SAFETY: `run` checked that a whole row follows each origin.
+        unsafe { self.keys.get_unchecked(origin as usize..origin as usize + self.program.width()) }
+    }
+
+    #[inline(always)]
+    fn step(&self, at: u32) -> &Step {
+        // SAFETY: `run` checked where walkers start, and a program's steps lead only to its steps.
+        unsafe { self.program.steps().get_unchecked(at as usize) }
+    }
+}

@@ -1,5 +1,7 @@
 """Exact, fast decision trees and forests that you can read, defend and ship."""
 
+from billhook.decomposition import bias_variance, complexity_curve
+from billhook.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from billhook.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from billhook.functions import (
     Split,
@@ -15,9 +17,13 @@ from billhook.partition import best_partition
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "Split",
     "best_partition",
     "best_split",
+    "bias_variance",
+    "complexity_curve",
     "conditional_entropy",
     "impurity",
     "impurity_decrease",

@@ -1,12 +1,12 @@
 """The Rust core. `threads` is how many a call may use; small jobs use one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
 
-from billhook._inputs import Settings, Table, Training
+from billhook._inputs import Recipe, Settings, Table, Training
 
 # The model
 
@@ -100,3 +100,25 @@ def pruning_path(
 def prune(tree: Tree, cost: str, alpha: float) -> Tree: ...
 def cut_at_depth(tree: Tree, depth: int) -> Tree: ...
 def prune_reduced_error(tree: Tree, validation: Training, loss: str) -> Tree: ...
+
+# Forests
+
+def grow_forest(
+    training: Training,
+    recipe: Recipe,
+    seeds: Sequence[int],
+    threads: int,
+    progress: Callable[[int], object] | None,
+) -> list[Tree]: ...
+def drawn_rows(
+    n_rows: int, n_draws: int, weights: NDArray[np.float64] | None, seed: int
+) -> NDArray[np.uint32]: ...
+def oob_predictions(
+    members: Sequence[tuple[Tree, int]], training: Training, n_draws: int, threads: int
+) -> NDArray[np.float64]:
+    """Rows x channels, flat; NaN where every tree drew the row. A member is a tree and its seed."""
+
+def oob_importances(
+    members: Sequence[tuple[Tree, int]], training: Training, n_draws: int, threads: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """For each column, the mean and standard deviation over trees of the rise in loss."""

@@ -67,3 +67,15 @@ class Settings(NamedTuple):
     level_penalty: float = 0.0
     random_ties: bool = False
     """Whether ties between columns are drawn at random, as in a forest."""
+
+
+class Recipe(NamedTuple):
+    """All that a forest's trees have in common."""
+
+    settings: Settings
+    n_draws: int | None
+    """How many rows each tree draws, with chances by weight. `None`: every row, at its weight."""
+    balanced: bool
+    """Whether the classes of each draw are weighted to be equal."""
+    ccp_cost: str
+    ccp_alpha: float

@@ -24,6 +24,8 @@ class Fitted:
         self.schema = schema
         self.classes = classes
         self.trees = trees
+        self.members: list[Any] | None = None
+        """A forest's trees as estimators, once they have been asked for."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fitted, (self.schema, self.classes, self.trees)

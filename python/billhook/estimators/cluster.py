@@ -1,0 +1,89 @@
+"""Grows a forest's trees on a dask cluster, when that is joblib's backend."""
+
+import pickle
+from dataclasses import dataclass
+from typing import Any
+
+from joblib.parallel import get_active_backend
+
+from billhook import _core
+from billhook._inputs import Recipe, Training
+from billhook._progress import Progress
+
+# Each task ranks the table's columns anew, which argues for few; balance and the work lost with a
+# worker argue for many.
+_TASKS_PER_THREAD = 4
+_MOST_SHIPMENTS = 3
+
+
+def active_client() -> Any:
+    """The client of joblib's dask backend. `None` without one, or within one of its tasks."""
+    backend, _ = get_active_backend()
+    if type(backend).__name__ != "DaskDistributedBackend":
+        return None
+    from distributed import get_worker
+
+    try:
+        get_worker()
+    except ValueError:
+        return backend.client
+    # An outer search already fills the cluster, and a task that waits on others can deadlock it.
+    return None
+
+
+@dataclass
+class _Job:
+    """What each worker receives once."""
+
+    training: Training
+    recipe: Recipe
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Left to itself, dask hands over views of its network buffers, which may be misaligned.
+        return _unpack, (pickle.dumps((self.training, self.recipe), protocol=4),)
+
+
+def _unpack(packed: bytes) -> _Job:
+    return _Job(*pickle.loads(packed))
+
+
+def _grow_trees(job: _Job, seeds: list[int]) -> list[_core.Tree]:
+    return _core.grow_forest(job.training, job.recipe, seeds, 1, None)
+
+
+def grow_on_cluster(
+    client: Any,
+    training: Training,
+    recipe: Recipe,
+    seeds: list[int],
+    progress: Progress,
+) -> list[_core.Tree]:
+    """One tree for each seed.
+
+    dask reruns a dead worker's tasks itself. It cannot remake the table, so if every copy of that
+    is lost, it is sent again for the trees still missing.
+    """
+    from distributed import as_completed
+
+    grown: dict[int, _core.Tree] = {}
+    for _ in range(_MOST_SHIPMENTS):
+        missing = [seed for seed in dict.fromkeys(seeds) if seed not in grown]
+        [job] = client.scatter([_Job(training, recipe)], broadcast=True, hash=False)
+        n_tasks = min(len(missing), _TASKS_PER_THREAD * max(1, sum(client.nthreads().values())))
+        batches = [missing[first::n_tasks] for first in range(n_tasks)]
+        tasks = {client.submit(_grow_trees, job, batch, pure=False): batch for batch in batches}
+        try:
+            for task in as_completed(tasks, loop=client.loop):  # type: ignore[no-untyped-call]
+                if not task.cancelled():
+                    grown.update(zip(tasks[task], task.result(), strict=True))
+                    task.release()
+                if progress:
+                    progress(len(grown))
+        finally:
+            client.cancel([job, *tasks])
+        if grown.keys() == set(seeds):
+            return [grown[seed] for seed in seeds]
+    raise RuntimeError(
+        f"the dask cluster lost every copy of the table {_MOST_SHIPMENTS} times; "
+        "its workers may have too little memory for it"
+    )

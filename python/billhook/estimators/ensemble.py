@@ -13,9 +13,10 @@ from billhook import _core
 from billhook._inputs import UNSEEN_CODE, Recipe, Training
 from billhook._progress import progress_bar
 from billhook.estimators.bagging import Bag, out_of_bag_scores
-from billhook.estimators.base import Problem, TreeModel
+from billhook.estimators.base import Problem
 from billhook.estimators.cluster import active_client, grow_on_cluster
 from billhook.estimators.fitted import Classes, Fitted
+from billhook.estimators.reading import Explained
 from billhook.estimators.tree import GrownTree
 from billhook.schema import Schema
 
@@ -38,7 +39,7 @@ class Members(list[GrownTree]):
         return list, (list(self),)
 
 
-class Forest(TreeModel):
+class Forest(Explained):
     """Many trees, each grown from its own seed."""
 
     _tree_class: ClassVar[type[GrownTree]]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from billhook import _core
-from billhook.estimators.base import Classifier, Problem, Regressor, TreeModel
+from billhook.estimators.base import Classifier, Problem, Regressor
 from billhook.estimators.fitted import Fitted
 from billhook.estimators.nodes import Nodes
 from billhook.estimators.parameters import (
@@ -17,9 +17,10 @@ from billhook.estimators.parameters import (
     count_features,
     draw_seed,
 )
+from billhook.estimators.reading import Readable
 
 
-class SingleTree(TreeModel):
+class SingleTree(Readable):
     """What a model of one tree offers, however its size was chosen."""
 
     @property

@@ -1,0 +1,188 @@
+"""How each SQL engine spells names and constants, and reads a column as the model does.
+
+`quantity` puts a column on a line where `bound` can be compared with it exactly, and gives NULL for
+whatever the model takes as missing.
+"""
+
+import math
+from decimal import Decimal
+from typing import ClassVar
+
+from billhook.schema import Column, clock
+
+
+class Dialect:
+    """What DuckDB and PostgreSQL have in common."""
+
+    title: ClassVar[str]
+    true: ClassVar[str] = "TRUE"
+    max_bytes: ClassVar[int] = 1_000_000_000
+    """The longest statement."""
+
+    def name(self, name: str) -> str:
+        if not name or "\0" in name:
+            raise ValueError(
+                f"{self.title} cannot name the column {name!r}. Rename it before the fit."
+            )
+        return self._quoted(name)
+
+    def _quoted(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def name_key(self, name: str) -> bytes:
+        """Names with equal keys are one name to the engine."""
+        return name.encode().lower()
+
+    def text(self, text: str) -> str:
+        quoted = "'" + text.replace("'", "''") + "'"
+        return "(" + quoted.replace("\0", self._nul()) + ")" if "\0" in text else quoted
+
+    def _nul(self) -> str:
+        return "' || chr(0) || '"
+
+    def boolean(self, value: bool) -> str:
+        return "TRUE" if value else "FALSE"
+
+    def number(self, number: float) -> str:
+        raise NotImplementedError
+
+    def quantity(self, column: Column) -> str:
+        name = self.name(column.name)
+        if column.kind == "number":
+            # Widened, or a float32 column could narrow the threshold. NaN compares as a number.
+            return f"NULLIF(CAST({name} AS DOUBLE PRECISION), 'NaN')"
+        if column.kind == "boolean":
+            return f"CAST(CAST({name} AS BOOLEAN) AS INTEGER)"
+        if column.kind in ("time", "duration"):
+            return self._span(name)
+        return f"CAST({name} AS {self._instant_type(column)})"
+
+    def bound(self, column: Column, threshold: float) -> str:
+        if column.kind == "number":
+            return self.number(threshold)
+        whole = math.floor(threshold)
+        if column.kind not in ("date", "datetime"):
+            return str(whole)
+        try:
+            instant = clock.to_moment(whole, "datetime", column.zone and "+00:00")
+        except OverflowError:
+            raise ValueError(
+                f"Column {column.name!r} is split outside the years 1 to 9999, which to_sql "
+                "cannot write. Convert it to a number before the fit."
+            ) from None
+        return f"{self._instant_type(column)} '{instant}'"
+
+    def _span(self, name: str) -> str:
+        """A time of day or an interval, in microseconds."""
+        raise NotImplementedError
+
+    def _instant_type(self, column: Column) -> str:
+        return "TIMESTAMP" if column.zone is None else "TIMESTAMPTZ"
+
+
+class DuckDB(Dialect):
+    title = "DuckDB"
+
+    def number(self, number: float) -> str:
+        # Without an exponent it would be a DECIMAL, whose conversion can be a bit off.
+        text = repr(number)
+        return text if "e" in text else f"{text}e0"
+
+    def bound(self, column: Column, threshold: float) -> str:
+        if column.kind != "datetime" or self._instant_type(column) != "TIMESTAMP_NS":
+            return super().bound(column, threshold)
+        whole, rest = divmod(clock.last_nanosecond(threshold), 1000)
+        instant = clock.EPOCH + whole * clock.MICROSECOND
+        return f"TIMESTAMP_NS '{instant:%Y-%m-%d %H:%M:%S.%f}{rest:03}'"
+
+    def _span(self, name: str) -> str:
+        return f"epoch_us({name})"
+
+    def _instant_type(self, column: Column) -> str:
+        is_fine = column.unit == "ns" and column.zone is None
+        return "TIMESTAMP_NS" if is_fine else super()._instant_type(column)
+
+
+class PostgreSQL(Dialect):
+    title = "PostgreSQL"
+
+    def name_key(self, name: str) -> bytes:
+        return name.encode()[:63].decode(errors="ignore").encode()
+
+    def text(self, text: str) -> str:
+        if "\0" in text:
+            raise ValueError(
+                f"PostgreSQL cannot hold the NUL character in the label {text!r:.80}. "
+                "Remove it before the fit."
+            )
+        # The E form means the same whatever standard_conforming_strings is.
+        return (
+            "E" + super().text(text).replace("\\", "\\\\") if "\\" in text else super().text(text)
+        )
+
+    def number(self, number: float) -> str:
+        return f"{number!r}::float8"
+
+    def _span(self, name: str) -> str:
+        return f"EXTRACT(EPOCH FROM {name}) * 1000000"
+
+
+class SQLite(Dialect):
+    """SQLite has no types for times or booleans, and a table from a CSV file is all text."""
+
+    title = "SQLite"
+    true = "1"  # TRUE would mean a column of that name, if there were one.
+
+    def _quoted(self, name: str) -> str:
+        # In double quotes, the name of a column that is absent would be read as a string.
+        return "`" + name.replace("`", "``") + "`"
+
+    def _nul(self) -> str:
+        return "' || char(0) || '"
+
+    def boolean(self, value: bool) -> str:
+        return str(int(value))
+
+    def number(self, number: float) -> str:
+        """SQLite can misread the last bit of a decimal, so a risky one is written as a ratio."""
+        text = repr(number)
+        if len(text) <= 16 and "e" not in text:
+            error = abs(float(Decimal(text) - Decimal(number)))
+            if error <= 0.49 * math.ulp(math.nextafter(number, 0)):
+                return text
+        fraction, exponent = math.frexp(number)
+        steps, rest = divmod(abs(exponent - 53), 62)
+        operator = " / " if exponent < 53 else " * "
+        powers = map(str, [2**rest] + [2**62] * steps)
+        return f"({operator.join([f'{int(fraction * 2**53)} * 1.0', *powers])})"
+
+    def quantity(self, column: Column) -> str:
+        cell = f"NULLIF({self.name(column.name)}, '')"
+        if column.kind == "number":
+            return f"CAST({cell} AS REAL)"
+        if column.kind == "boolean":
+            return f"(lower({cell}) IN ('1', '1.0', 'true', 't'))"
+        if column.kind == "duration":
+            raise ValueError(
+                f"SQLite has no type for the durations in column {column.name!r}. Convert them to "
+                "a number, such as seconds, before the fit."
+            )
+        text = f"'1970-01-01 ' || {cell}" if column.kind == "time" else self.name(column.name)
+        # The date functions round to milliseconds, so the fraction of a second is read apart.
+        rest = f"substr({text}, 20)"
+        seconds = f"strftime('%s', substr({text}, 1, 19) || ltrim({rest}, '.0123456789'))"
+        return f"({seconds} * 1000000 + round(CAST('0' || {rest} AS REAL) * 1e9) / 1000)"
+
+    def bound(self, column: Column, threshold: float) -> str:
+        is_whole = column.kind != "number" and threshold.is_integer()
+        return str(int(threshold)) if is_whole else self.number(threshold)
+
+
+DIALECTS = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgresql": PostgreSQL()}
+
+
+def find_dialect(name: str) -> Dialect:
+    key = str(name).lower()
+    if dialect := DIALECTS.get("postgresql" if key == "postgres" else key):
+        return dialect
+    raise ValueError(f"dialect must be 'sqlite', 'duckdb' or 'postgresql'; got {name!r}.")

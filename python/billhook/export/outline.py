@@ -1,0 +1,209 @@
+"""A fitted tree in the user's terms: the one walk that every export and picture renders."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from billhook import _core
+from billhook.export import outcomes
+from billhook.export.conditions import Condition
+from billhook.export.words import check_limit, count_words
+from billhook.schema import Schema
+from billhook.schema.labels import to_label
+
+Sides = tuple[Condition, Condition]
+
+UNSTATED = "Where not shown, missing values and unseen levels take the larger branch."
+
+
+class Branch(NamedTuple):
+    """A node, as the walk meets it."""
+
+    node: int
+    parent: int
+    """-1 at the root."""
+    depth: int
+    end: int
+    """One past the last node of the subtree."""
+    path: dict[int, Condition]
+    """The merged conditions from the root, by column. The walk changes it as it goes on."""
+    condition: Condition | None
+    """The entry of `path` that the parent's split narrowed."""
+    sides: Sides | None
+    """The children's conditions; `None` where the walk stops."""
+
+
+class Card(NamedTuple):
+    """What a reader is shown of a node."""
+
+    node: int
+    parent: int
+    depth: int
+    condition: str
+    prediction: str
+    support: str
+    shares: str
+    """Empty for regression."""
+    is_leaf: bool
+    hidden: str
+    """What an abridged node stands for; otherwise empty."""
+
+
+class Outline:
+    """A tree with the names and labels that it was fitted on."""
+
+    def __init__(
+        self, tree: _core.Tree, schema: Schema, classes: Sequence[NDArray[Any]] | None
+    ) -> None:
+        self.tree = tree
+        self.schema = schema
+        self.classes = labels_of(classes)
+        self.arrays = arrays = tree.arrays()
+        # A memoryview gives Python's own numbers, with no copy of a tree that is mostly skipped.
+        self.rights: Sequence[int] = arrays["children_right"].data
+        self.features: Sequence[int] = arrays["feature"].data
+        self.thresholds: Any = arrays["threshold"].data
+        self.missing_left: Sequence[int] = arrays["missing_go_to_left"].data
+        self.unseen_left: Sequence[int] = arrays["unseen_go_to_left"].data
+        self._anything: dict[int, Condition] = {}
+
+    @cached_property
+    def values(self) -> NDArray[np.float64]:
+        return self.tree.values()
+
+    def walk(self, stop: Callable[[int, int, int], bool] | None = None) -> Iterator[Branch]:
+        """Nodes in preorder, but none below one for which `stop(node, end, depth)` holds."""
+        rights, features = self.rights, self.features
+        path: dict[int, Condition] = {}
+        replaced: list[tuple[int, Condition | None]] = []
+        pending: list[tuple[int, int, int, int, Condition | None]] = [(0, -1, 0, len(rights), None)]
+        while pending:
+            node, parent, depth, end, condition = pending.pop()
+            if condition is not None:
+                while len(replaced) >= depth:
+                    feature, earlier = replaced.pop()
+                    if earlier is None:
+                        del path[feature]
+                    else:
+                        path[feature] = earlier
+                feature = features[parent]
+                replaced.append((feature, path.get(feature)))
+                path[feature] = condition
+            right, sides = rights[node], None
+            if right >= 0 and not (stop and stop(node, end, depth)):
+                sides = self._split(node, path.get(features[node]))
+                pending.append((right, node, depth + 1, end, sides[1]))
+                pending.append((node + 1, node, depth + 1, right, sides[0]))
+            yield Branch(node, parent, depth, end, path, condition, sides)
+
+    def _split(self, node: int, reach: Condition | None) -> Sides:
+        """Parts what can reach a node as the core's router does."""
+        if reach is None:
+            feature = self.features[node]
+            if feature not in self._anything:
+                self._anything[feature] = Condition.anything(self.schema.column(feature))
+            reach = self._anything[feature]
+        column, above, up_to, codes, unseen, missing = reach
+        threshold = self.thresholds[node]
+        gap_left = missing and bool(self.missing_left[node])
+        gap_right = missing and not gap_left
+        if codes is None:
+            return (
+                Condition(column, above, min(up_to, threshold), None, False, gap_left),
+                Condition(column, max(above, threshold), up_to, None, False, gap_right),
+            )
+        unseen_left = bool(self.unseen_left[node])
+        listed = self.tree.listed_levels(node)
+        if listed is None:
+            go_left = codes <= threshold
+        else:
+            by_code = np.full(len(column.levels), unseen_left)
+            by_code[listed] = not unseen_left
+            go_left = by_code[codes]
+        return (
+            Condition(column, above, up_to, codes[go_left], unseen and unseen_left, gap_left),
+            Condition(column, above, up_to, codes[~go_left], unseen and not unseen_left, gap_right),
+        )
+
+    def agreement(self, answers: NDArray[Any]) -> Callable[[int, int, int], bool]:
+        """A `stop` for the subtrees whose leaves have equal rows in `answers`."""
+        is_leaf = self.arrays["children_right"] < 0
+        of_leaves = answers[is_leaf].reshape(self.tree.n_leaves, -1)
+        changes = np.concatenate(([0], (of_leaves[1:] != of_leaves[:-1]).any(axis=1).cumsum()))
+        # By the first leaf at or after each node, which is its subtree's first.
+        run = changes[is_leaf.cumsum() - is_leaf].data
+        return lambda node, end, _depth: run[node] == run[end - 1]
+
+    def folding(self, fold: bool) -> Callable[[int, int, int], bool] | None:
+        """If asked for, a `stop` for the subtrees that predict one thing throughout."""
+        return self.agreement(outcomes.answers(self.values, self.classes)) if fold else None
+
+    def support(self, nodes: list[int]) -> list[str]:
+        rows, weights = self.arrays["n_node_samples"], self.arrays["weighted_n_node_samples"]
+        shown = None if (rows == weights).all() else weights[nodes].tolist()
+        return outcomes.support_words(rows[nodes].tolist(), shown)
+
+    def prediction_words(self, nodes: list[int]) -> list[str]:
+        digits = 0 if self.classes else outcomes.telling_digits(self.values)
+        return outcomes.prediction_words(self.values[nodes], self.classes, digits)
+
+    def share_words(self, nodes: list[int]) -> list[str]:
+        if not self.classes:
+            return [""] * len(nodes)
+        return outcomes.share_words(self.values[nodes], self.classes)
+
+    def cards(
+        self, *, max_depth: int | None, max_leaves: int | None, max_levels: int | None, fold: bool
+    ) -> list[Card]:
+        """The nodes to show, in preorder. Their conditions leave out what UNSTATED says."""
+        check_limit("max_levels", max_levels, 1)
+        agrees, is_cut = self.folding(fold), self._abridging(max_depth, max_leaves)
+        weights: Any = self.arrays["weighted_n_node_samples"].data
+        saw_missing: Any = self.arrays["saw_missing"].data
+        stop = (lambda *at: agrees(*at) or is_cut(*at)) if agrees else is_cut
+        met = []
+        for node, parent, depth, end, _, condition, sides in self.walk(stop):
+            words, hidden, speaker = "all rows", "", node
+            if condition is not None:
+                sibling = self.rights[parent] if node == parent + 1 else parent + 1
+                is_smaller = weights[node] <= weights[sibling]
+                words = condition.words(max_levels, is_smaller or saw_missing[parent], is_smaller)
+            if sides is None and end - node > 1:
+                if agrees and agrees(node, end, depth):
+                    speaker = end - 1
+                else:
+                    hidden = f"{count_words((end - node + 1) // 2, 'leaf', 'leaves')} not shown"
+            met.append((node, parent, depth, words, speaker, not (sides or hidden), hidden))
+        nodes, parents, depths, conditions, speakers, leaves, hiddens = map(
+            list, zip(*met, strict=True)
+        )
+        said = self.prediction_words(speakers), self.support(nodes), self.share_words(nodes)
+        return list(map(Card, nodes, parents, depths, conditions, *said, leaves, hiddens))
+
+    def _abridging(
+        self, max_depth: int | None, max_leaves: int | None
+    ) -> Callable[[int, int, int], bool]:
+        """A `stop` at a depth, and at all splits but those of the most rows."""
+        check_limit("max_depth", max_depth, 0)
+        check_limit("max_leaves", max_leaves, 1)
+        deepest = len(self.rights) if max_depth is None else max_depth
+        if max_leaves is None or self.tree.n_leaves <= max_leaves:
+            return lambda _node, _end, depth: depth >= deepest
+        # A parent has more rows than its child, so the splits that are kept hang together.
+        rows = self.arrays["n_node_samples"] * (self.arrays["children_right"] >= 0)
+        kept = set(np.argsort(-rows, kind="stable")[: max_leaves - 1].tolist())
+        return lambda node, _end, depth: depth >= deepest or node not in kept
+
+
+def labels_of(classes: Sequence[NDArray[Any]] | None) -> outcomes.Classes:
+    """Each output's classes as plain Python values."""
+    return [[to_label(label) for label in labels] for labels in classes or []]
+
+
+def listed_side(sides: Sides) -> int:
+    """Which side of a split on levels can be given as a list: 0 for the left, 1 for the right."""
+    left, right = ((side.unseen, 0 if side.codes is None else len(side.codes)) for side in sides)
+    return int(right < left)

@@ -1,0 +1,86 @@
+"""A split as SQL that is true for exactly the rows that go one way."""
+
+import math
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from typing import Any, NamedTuple
+
+from billhook.export.dialects import Dialect
+from billhook.export.outline import Sides, listed_side
+from billhook.schema import Column, Kind, clock
+from billhook.schema.labels import family
+
+
+class Reader(NamedTuple):
+    """How SQL reads one column."""
+
+    cell: str
+    """NULL where the value is missing."""
+    constant: Callable[[Any], str]
+    """Writes a threshold or a level for comparison with `cell`."""
+
+
+class Predicates:
+    """Writes the tests of one tree in one dialect."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._readers: dict[str, Reader] = {}
+
+    def of_side(self, sides: Sides, threshold: float, missing_left: bool, side: int) -> str:
+        """True of the rows that go to `side` (0 is the left); of the rest, false or NULL."""
+        column = sides[0].column
+        if column.name not in self._readers:
+            self._readers[column.name] = _reader(column, self._dialect)
+        cell, constant = self._readers[column.name]
+        listed = listed_side(sides) if column.is_categorical else 1
+        labels = sides[listed].levels
+        # The test is that of the side without missing values, since NULL fails any comparison.
+        tested = int(missing_left)
+        if labels:
+            operator = "IN" if tested == listed else "NOT IN"
+            test = f"{cell} {operator} ({', '.join(map(constant, labels))})"
+        elif column.is_categorical or threshold == math.inf:
+            test = "1 = 0" if tested == listed else f"{cell} IS NOT NULL"
+        else:
+            test = f"{cell} {'>' if tested else '<='} {constant(threshold)}"
+        return test if side == tested else f"({test}) IS NOT {self._dialect.true}"
+
+
+def _reader(column: Column, dialect: Dialect) -> Reader:
+    if not column.is_categorical:
+        return Reader(dialect.quantity(column), lambda value: dialect.bound(column, value))
+    levels, name = column.levels, dialect.name(column.name)
+    families = {family(level) for level in levels}
+    if len(families) > 1:
+        raise ValueError(
+            f"Column {column.name!r} mixes {' and '.join(sorted(families))}, which a SQL column "
+            "cannot. Convert it to text before the fit."
+        )
+    if families == {"text"}:
+        # The cast lets an enum be compared with a label that it lacks.
+        return Reader(f"CAST({name} AS TEXT)", dialect.text)
+    if any(isinstance(level, int) and abs(level) >= 2**53 for level in levels):
+        return Reader(name, str)
+    zone = "UTC" if getattr(levels[0], "tzinfo", None) else None
+    plain = Column(column.name, _kind_of(levels), zone=zone)
+    return Reader(dialect.quantity(plain), lambda level: dialect.bound(plain, _on_line(level)))
+
+
+def _kind_of(levels: tuple[Any, ...]) -> Kind:
+    if isinstance(levels[0], date):
+        return "datetime"
+    if isinstance(levels[0], time | timedelta):
+        return "time" if isinstance(levels[0], time) else "duration"
+    return "boolean" if all(isinstance(level, bool) for level in levels) else "number"
+
+
+def _on_line(level: Any) -> float:
+    """A level as the number that a column of its kind would hold for it."""
+    if isinstance(level, time):
+        level = datetime.combine(clock.EPOCH, level)
+    elif isinstance(level, date) and not isinstance(level, datetime):
+        level = datetime.combine(level, time())
+    if isinstance(level, datetime):
+        level = level.replace(tzinfo=None) - clock.EPOCH - (level.utcoffset() or timedelta())
+    return float(level // clock.MICROSECOND if isinstance(level, timedelta) else level)

@@ -1,0 +1,69 @@
+"""Names, labels and numbers as a reader sees them. None breaks a line by itself."""
+
+import re
+from collections.abc import Sequence
+from numbers import Integral
+
+# What would blur the edge of a label in a list such as {a, b}.
+_BLURRED = re.compile(r"""^$|^[\s'"]|\s$|[,{}]""")
+
+
+def name_words(name: object) -> str:
+    """A name as it is, or as a Python string if some of it would be invisible."""
+    text = str(name)
+    return text if text.isprintable() and text.strip() else repr(text)
+
+
+def label_words(label: object) -> str:
+    """Like `name_words`, for a class or level, which must also stand out in a list."""
+    text = str(label)
+    return text if text.isprintable() and not _BLURRED.search(text) else repr(text)
+
+
+def number_words(number: float) -> str:
+    """The fewest digits that read back as the same number."""
+    return repr(number).removesuffix(".0")
+
+
+def rounded_words(number: float, digits: int) -> str:
+    """So many significant digits, or all those before the point."""
+    text = f"{number:.{digits}g}"
+    return f"{number:.0f}" if "e+" in text and abs(number) < 1e15 else text
+
+
+def percent_words(share: float) -> str:
+    """A share, which reads as 0% or 100% only if it is."""
+    if share >= 0.9995:
+        return "100%" if share >= 1 else ">99.9%"
+    return f"{100 * share:.3g}%" if share >= 0.1 else f"{100 * share:.2g}%"
+
+
+def count_words(count: int, noun: str, plural: str | None = None) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
+
+
+def set_words(shown: Sequence[object], total: int) -> str:
+    """The first labels of a set of `total`."""
+    rest = f", ... {total - len(shown):,} more" if total > len(shown) else ""
+    return "{" + ", ".join(map(label_words, shown)) + rest + "}"
+
+
+def wrapped(text: str, length: int) -> str:
+    """The text in lines of at most `length` characters, broken at spaces where there are any."""
+    lines = []
+    start = 0
+    while len(text) - start > length:
+        space = text.rfind(" ", start + 1, start + length + 1)
+        lines.append(text[start : space if space > 0 else start + length])
+        start = space + 1 if space > 0 else start + length
+    return "\n".join([*lines, text[start:]]) if lines else text
+
+
+def check_limit(name: str, limit: int | None, least: int) -> None:
+    """Refuses a bad value for an option that abridges."""
+    if limit is None:
+        return
+    if isinstance(limit, bool) or not isinstance(limit, Integral):
+        raise TypeError(f"{name} must be a whole number or None; got {limit!r}.")
+    if limit < least:
+        raise ValueError(f"{name} must be at least {least}, or None for no limit; got {limit}.")

@@ -1,0 +1,116 @@
+"""A drawing in points that keeps its proportions, text included, in axes of any size."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+
+from billhook.export.palette import GREY
+from billhook.plot.style import LITERAL
+
+LINE_HEIGHT = 1.3
+MARGIN = 6.0
+
+Point = tuple[float, float]
+
+
+class Pen(NamedTuple):
+    """A style of text."""
+
+    font: FontProperties
+    size: float
+    colour: str
+
+    @classmethod
+    def of(cls, size: float, colour: str, bold: bool = False) -> "Pen":
+        return cls(FontProperties(size=size, weight="bold" if bold else "normal"), size, colour)
+
+    def measure(self, text: str) -> Point:
+        """Width and height. Adding up letters is near enough, and far quicker than typesetting."""
+        widths, lines = _letter_widths(self.font), text.split("\n")
+        width = max(sum(map(widths.__getitem__, line)) for line in lines)
+        # Hinting widens small text on a screen.
+        return 1.04 * width, LINE_HEIGHT * self.size * len(lines)
+
+
+class _LetterWidths(dict[str, float]):
+    def __init__(self, font: FontProperties) -> None:
+        self._font = font
+
+    def __missing__(self, letter: str) -> float:
+        pair, between = (
+            text_to_path.get_text_width_height_descent(text, self._font, False)[0]
+            for text in ("||", f"|{letter}|")
+        )
+        self[letter] = float(between - pair)
+        return self[letter]
+
+
+_letter_widths = lru_cache(maxsize=16)(_LetterWidths)
+
+
+class _ScaledText(Text):
+    """Text whose size is in the axes' units, so it follows resizing and zooming."""
+
+    size_in_units: float
+
+    def draw(self, renderer: RendererBase) -> None:
+        (start, _), (end, _) = self.get_transform().transform([(0, 0), (1, 0)])
+        points = (end - start) / renderer.points_to_pixels(1.0)
+        if (size := self.size_in_units * points) >= 1:
+            self.get_fontproperties().set_size(size)
+            super().draw(renderer)
+
+
+class Canvas:
+    """Gathers shapes, with y running down, and then puts them on axes."""
+
+    def __init__(self) -> None:
+        self.width = self.bottom = self.top = 0.0
+        self._texts: list[tuple[float, float, str, Pen]] = []
+        self._lines: list[list[Point]] = []
+        self._boxes: list[tuple[list[Point], str, str]] = []
+
+    def text(self, x: float, top: float, text: str, pen: Pen) -> Point:
+        """Gives the text's width and height."""
+        width, height = pen.measure(text)
+        self._texts.append((x, top + height / 2, text, pen))
+        self._cover(x + width, top, top + height)
+        return width, height
+
+    def box(self, x: float, top: float, size: Point, fill: str, edge: str = "none") -> None:
+        right, bottom = x + size[0], top + size[1]
+        self._boxes.append(([(x, top), (right, top), (right, bottom), (x, bottom)], fill, edge))
+        self._cover(right, top, bottom)
+
+    def line(self, points: list[Point]) -> None:
+        self._lines.append(points)
+
+    def _cover(self, right: float, top: float, bottom: float) -> None:
+        self.width = max(self.width, right)
+        self.top, self.bottom = min(self.top, top), max(self.bottom, bottom)
+
+    @property
+    def inches(self) -> Point:
+        return (self.width + 2 * MARGIN) / 72, (self.bottom - self.top + 2 * MARGIN) / 72
+
+    def show_on(self, ax: Axes) -> None:
+        ax.set_axis_off()
+        ax.set_xlim(-MARGIN, self.width + MARGIN)
+        ax.set_ylim(self.bottom + MARGIN, self.top - MARGIN)
+        ax.set_aspect("equal")
+        corners, fills, edges = zip(*self._boxes, strict=True)
+        boxes = PolyCollection(corners, facecolors=fills, edgecolors=edges, linewidths=0.6)
+        ax.add_collection(LineCollection(self._lines, colors=GREY, linewidths=0.9), autolim=False)
+        ax.add_collection(boxes, autolim=False)
+        style: dict[str, Any] = {"verticalalignment": "center", "linespacing": 1.2, **LITERAL}
+        for x, y, text, pen in self._texts:
+            artist = _ScaledText(x, y, text, color=pen.colour, fontproperties=pen.font, **style)
+            artist.size_in_units = pen.size
+            artist.set_in_layout(False)
+            ax.add_artist(artist)

@@ -1,0 +1,21 @@
+"""What all figures share."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from billhook.export.palette import BLUE, GREY, INK, VERMILION
+
+__all__ = ["BLUE", "GREY", "INK", "LITERAL", "VERMILION", "axes_or_new"]
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""For text that holds the user's words, whose dollar signs are no formula."""
+
+
+def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
+    """The user's axes, or those of a new figure of so many inches."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout="constrained").add_subplot()

@@ -60,6 +60,7 @@ pub trait Real:
     fn larger(self, other: Self) -> Self;
     /// Neither may be NaN.
     fn smaller(self, other: Self) -> Self;
+    fn root(self) -> Self;
     /// `(m, e)` with `self = m × 2^e` and `m` between √½ and √2, for a positive normal number.
     fn decompose(self) -> (Self, Self);
 
@@ -113,6 +114,11 @@ impl Real for f64 {
     }
 
     #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+
+    #[inline(always)]
     fn decompose(self) -> (Self, Self) {
         let bits = self.to_bits() + CARRY;
         (f64::from_bits((bits & MANTISSA) + ROOT_HALF), (bits >> 52) as f64 - 1023.0)
@@ -138,6 +144,11 @@ impl<S: Simd> Real for f64x8<S> {
     #[inline(always)]
     fn smaller(self, other: Self) -> Self {
         self.min(other)
+    }
+
+    #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
     }
 
     #[inline(always)]

@@ -126,6 +126,13 @@ pub trait Criterion: Sync {
         self.divergence(left) + self.divergence(Rest(self.total(), left))
     }
 
+    /// The gain, if the two sets make up the node. If not, the most that they can add to the gain of
+    /// a split that parts them: it is never more for two unions than for their parts together.
+    #[inline(always)]
+    fn separation<V: Real>(&self, left: impl Side<V>, right: impl Side<V>) -> V {
+        self.divergence(left) + self.divergence(right)
+    }
+
     /// No split that puts `before` and any part of `bin` on the left gains more than this.
     fn ceiling<V: Real>(&self, before: &[V], bin: &[V]) -> V;
 

@@ -43,6 +43,27 @@ pub(super) fn gain<V: Real>(criterion: &impl Quadratic, left: impl Side<V>) -> V
     squared_deviation(criterion, left) * total[WEIGHT] / weights
 }
 
+/// A split's sides deviate along one line, so only the sets' divergences along the best line count.
+/// That is the larger eigenvalue of a 2 × 2 matrix.
+#[inline(always)]
+pub(super) fn separation<V: Real>(
+    criterion: &impl Quadratic,
+    left: impl Side<V>,
+    right: impl Side<V>,
+) -> V {
+    let (axes, factor) = criterion.terms();
+    let (left_weight, right_weight) = (criterion.weight(left), criterion.weight(right));
+    let [mut lefts, mut rights, mut mixed] = [left_weight.constant(0.0); 3];
+    for axis in 0..axes {
+        let (a, b) = (criterion.deviation(left, axis), criterion.deviation(right, axis));
+        (lefts, rights, mixed) = (lefts + a * a, rights + b * b, mixed + a * b);
+    }
+    let per_both = left_weight.constant(1.0) / (left_weight * right_weight);
+    let (lefts, rights) = (lefts * right_weight * per_both, rights * left_weight * per_both);
+    let spread = (lefts - rights) * (lefts - rights) + mixed * per_both * mixed * 4.0;
+    (lefts + rights + spread.root()) * (factor / 2.0)
+}
+
 /// Takes D at its extremes and each side at its lightest. D / weight is a side's mean, which no
 /// row's reach exceeds; that keeps the bound useful in the first and last bins.
 #[inline(always)]
@@ -77,6 +98,11 @@ macro_rules! quadratic_scores {
         #[inline(always)]
         fn gain<V: Real>(&self, left: impl Side<V>) -> V {
             quadratic::gain(self, left)
+        }
+
+        #[inline(always)]
+        fn separation<V: Real>(&self, left: impl Side<V>, right: impl Side<V>) -> V {
+            quadratic::separation(self, left, right)
         }
 
         #[inline(always)]

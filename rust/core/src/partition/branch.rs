@@ -1,9 +1,9 @@
 //! Branch and bound, three levels at a time.
 //!
-//! No union diverges more than its parts. So a partition gains at most the divergences of its sides
-//! so far, plus the most that two sides made of the remaining levels alone can diverge. Those
-//! suffixes are solved from the shortest to the longest, each bounded by the ones before, with the
-//! levels that diverge most placed first.
+//! Separation (see [`Criterion::separation`]) is never more for two unions than for their parts. So
+//! a partition gains at most the separation of its sides so far, plus the most that two sides made
+//! of the remaining levels alone can have. Those suffixes are solved from the shortest to the
+//! longest, each bounded by the ones before, with the levels that diverge most placed first.
 
 use fearless_simd::Level;
 
@@ -135,7 +135,7 @@ fn add(sum: &mut [f64], first: &[f64], second: &[f64]) {
     }
 }
 
-/// The most that two sides made of a suffix can diverge.
+/// The greatest separation of two sides made of a suffix.
 struct Suffix<'a, C> {
     level: Level,
     criterion: &'a C,
@@ -143,7 +143,7 @@ struct Suffix<'a, C> {
     ceilings: &'a mut [f64],
     most: f64,
     tolerance: f64,
-    /// The two sides that diverge by `most`.
+    /// The two sides whose separation is `most`.
     champion: &'a mut [f64],
 }
 
@@ -151,7 +151,7 @@ impl<C: Criterion> Quest for Suffix<'_, C> {
     #[inline(always)]
     fn bounds(&self, walk: &Walk, at: usize) -> Lanes {
         let placed =
-            triple::divergences(self.level, self.criterion, walk.sides(at), walk.tables(at));
+            triple::separations(self.level, self.criterion, walk.sides(at), walk.tables(at));
         placed.map(|placed| placed + self.ceilings[at + 1])
     }
 
@@ -180,7 +180,7 @@ fn solve_suffixes<C: Criterion>(
     let mut suffix = Suffix { level, criterion, ceilings, most: 0.0, tolerance, champion };
     for root in (1..walk.triples).rev() {
         // The last suffix's answer, extended in the best way, is hard to beat.
-        let extended = triple::divergences(level, criterion, suffix.champion, walk.tables(root));
+        let extended = triple::separations(level, criterion, suffix.champion, walk.tables(root));
         let higher = |a, b| if extended[b] > extended[a] + tolerance { b } else { a };
         let lane = (1..LANES).fold(0, higher);
         crate::criterion::merge(suffix.champion, walk.moved(root, lane));
@@ -209,7 +209,7 @@ impl<C: Criterion> Quest for Whole<'_, C> {
         let (criterion, sides, tables) = (self.problem.criterion, walk.sides(at), walk.tables(at));
         let mut bounds = match at + 1 == walk.triples {
             true => triple::scores(self.level, self.problem, sides, tables),
-            false => triple::divergences(self.level, criterion, sides, tables)
+            false => triple::separations(self.level, criterion, sides, tables)
                 .map(|placed| placed + self.ceilings[at + 1]),
         };
         let mut drop_if = |hopeless: &dyn Fn(usize, f64) -> bool| {
@@ -230,7 +230,7 @@ impl<C: Criterion> Quest for Whole<'_, C> {
             }
         }
         if let Some(gini) = criterion.tiebreaker() {
-            let placed = triple::divergences(self.level, gini, sides, tables);
+            let placed = triple::separations(self.level, gini, sides, tables);
             let needed = self.best.tiebreak + self.best.tolerance - self.tie_ceilings[at + 1];
             drop_if(&|lane, bound| self.best.reaches(bound) && placed[lane] <= needed);
         }

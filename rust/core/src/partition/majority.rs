@@ -1,7 +1,8 @@
 //! The closed form for misclassification with one output and no leaf limits.
 //!
 //! Each side predicts a class. Given the two classes, each level does best on the side whose class
-//! it has more of, so trying every pair finds the best partition.
+//! it has more of, so trying every pair finds the best gain. All that is left to the tie-break is
+//! the choice among the best pairs, and the levels that have as much of one class as of the other.
 
 use super::problem::{Best, Budget, Problem, zeros};
 use crate::criterion::{Criterion, WEIGHT, merge};
@@ -12,8 +13,10 @@ const EVEN: f64 = 1e-14;
 
 #[derive(Default)]
 pub struct Majority {
-    /// The weight that each later class would put right, paired with the current one.
-    correct: Vec<f64>,
+    /// What each later class would gain, paired with the current one.
+    gains: Vec<f64>,
+    /// The pairs of classes that gain most.
+    pairs: Vec<[usize; 2]>,
     sum: Vec<f64>,
 }
 
@@ -27,19 +30,24 @@ impl Majority {
         let (criterion, classes) = (problem.criterion, problem.criterion.axes());
         let weights = (0..classes).map(|class| criterion.moment(criterion.total(), class));
         let unsplit = weights.fold(0.0, f64::max);
+        self.pairs.clear();
         for first in 0..classes {
-            let correct = memory::scratch(&mut self.correct, classes)?;
-            correct.fill(-unsplit);
+            budget.pass(problem.cells.len())?;
+            let gains = memory::scratch(&mut self.gains, classes)?;
+            gains.fill(-unsplit);
             for cell in problem.levels() {
                 let own = criterion.moment(cell, first);
-                for (second, sum) in correct.iter_mut().enumerate().skip(first + 1) {
-                    *sum += own.max(criterion.moment(cell, second));
+                for (second, gain) in gains.iter_mut().enumerate().skip(first + 1) {
+                    *gain += own.max(criterion.moment(cell, second));
                 }
             }
-            budget.pass(problem.cells.len())?;
             for second in first + 1..classes {
-                if self.correct[second] > best.bar(criterion) {
+                if !best.reaches(self.gains[second]) {
+                    self.pairs.clear();
+                }
+                if self.gains[second] > best.bar(criterion) {
                     budget.pass(problem.cells.len())?;
+                    memory::push(&mut self.pairs, [first, second])?;
                     self.offer(problem, [first, second], best)?;
                 }
             }
@@ -47,16 +55,20 @@ impl Majority {
         Ok(())
     }
 
+    /// After a run, levels with the same key share a side in every partition of the best gain.
+    pub fn key<C: Criterion>(&self, problem: &Problem<C>, level: usize) -> u64 {
+        let mut sides = self.pairs.iter().map(|&pair| side(problem, problem.cell(level), pair));
+        let bits = sides.try_fold(0u64, |bits, side| Some(bits << 1 | u64::from(side?)));
+        bits.filter(|_| self.pairs.len() < 64).unwrap_or(!(level as u64))
+    }
+
     fn offer<C: Criterion>(
         &mut self,
         problem: &Problem<C>,
-        classes: [usize; 2],
+        pair: [usize; 2],
         best: &mut Best,
     ) -> Result<()> {
-        let goes_left = |cell: &[f64]| {
-            let [first, second] = classes.map(|class| problem.criterion.moment(cell, class));
-            first - second > EVEN * cell[WEIGHT]
-        };
+        let goes_left = |cell: &[f64]| side(problem, cell, pair) == Some(true);
         let sum = zeros(&mut self.sum, problem.width())?;
         problem.levels().filter(|cell| goes_left(cell)).for_each(|cell| merge(sum, cell));
         if best.accept(problem.criterion, problem.score(&*sum), &*sum) {
@@ -67,4 +79,10 @@ impl Majority {
         }
         Ok(())
     }
+}
+
+/// Whether the level has more of the first class, unless it has as much of each.
+fn side<C: Criterion>(problem: &Problem<C>, cell: &[f64], pair: [usize; 2]) -> Option<bool> {
+    let [first, second] = pair.map(|class| problem.criterion.moment(cell, class));
+    ((first - second).abs() > EVEN * cell[WEIGHT]).then_some(first > second)
 }

@@ -4,6 +4,7 @@ use super::branch::Branching;
 use super::cones::{Cones, MOST_DIMENSIONS};
 use super::descent::polish;
 use super::enumerate::Enumeration;
+use super::groups::Groups;
 use super::knapsack::Knapsack;
 use super::majority::Majority;
 use super::order::{Order, line_axis};
@@ -19,7 +20,7 @@ const ENUMERATED_LEVELS: usize = 10;
 pub const PROVED_LEVELS: usize = 20;
 
 /// By dimension, the levels from which a search over directions beats one over subsets.
-const CONIC_LEVELS: [usize; MOST_DIMENSIONS + 1] = [0, 0, 0, 40, 60, 80, 100];
+const CONIC_LEVELS: [usize; MOST_DIMENSIONS + 1] = [0, 0, 0, 40, 60, 80, 90];
 
 #[derive(Default)]
 pub struct Methods {
@@ -27,6 +28,7 @@ pub struct Methods {
     order: Order,
     scatter: Scatter,
     majority: Majority,
+    tied: (Groups, Best),
     rotation: Rotation,
     cones: Cones,
     knapsack: Knapsack,
@@ -68,8 +70,7 @@ impl Methods {
         if criterion.tiebreaker().is_some() && criterion.axes() == criterion.freedom() + 1 {
             self.majority.run(problem, best, budget)?;
             if best.found {
-                polish(problem, best, &mut self.sum, budget)?;
-                self.prove(problem, best, budget)?;
+                self.break_ties(problem, best, budget)?;
             }
             return Ok(true);
         }
@@ -117,6 +118,30 @@ impl Methods {
             return Ok(true);
         }
         self.prove(problem, best, budget)
+    }
+
+    /// Among the partitions that the closed form shows to gain most.
+    fn break_ties<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        best: &mut Best,
+        budget: &mut Budget,
+    ) -> Result<()> {
+        let (mut groups, mut of_groups) = std::mem::take(&mut self.tied);
+        groups.gather_by(problem, 1, |level, _| self.majority.key(problem, level))?;
+        let tied = Problem::new(problem.criterion, &groups.cells, None);
+        of_groups.reset(tied.len, best.gain, best.tolerance)?;
+        let proved = match tied.len <= ENUMERATED_LEVELS {
+            true => self.enumerate(&tied, &mut of_groups)?,
+            false => self.prove(&tied, &mut of_groups, budget)?,
+        };
+        if proved && of_groups.found {
+            groups.spread(&of_groups, best);
+        } else {
+            polish(problem, best, &mut self.sum, budget)?;
+        }
+        self.tied = (groups, of_groups);
+        Ok(())
     }
 
     fn limited_along_line<C: Criterion>(

@@ -156,9 +156,7 @@ impl Search {
         let best = &mut self.best_of_groups;
         best.reset(merged.len, floor, self.best.tolerance)?;
         let proved = self.methods.relaxed(&merged, best, budget)?;
-        (self.best.found, self.best.gain) = (best.found, best.gain);
-        let groups = self.groups.group_of.iter().map(|&group| best.left[group as usize]);
-        self.best.left.iter_mut().zip(groups).for_each(|(left, side)| *left = side);
+        self.groups.spread(best, &mut self.best);
         Ok(proved)
     }
 

@@ -53,10 +53,10 @@ pub fn scores<C: Criterion>(
     dispatch!(level, simd => problem.score(Spread(simd, left, table)).into())
 }
 
-/// The divergences of two sides together, each extended by its own table. `sides` and `tables`
+/// The separation of two sides, each extended by its own table. `sides` and `tables`
 /// hold the left one and then the right one.
 #[inline(never)]
-pub fn divergences<C: Criterion>(
+pub fn separations<C: Criterion>(
     level: Level,
     criterion: &C,
     sides: &[f64],
@@ -65,8 +65,7 @@ pub fn divergences<C: Criterion>(
     let (left, right) = sides.split_at(criterion.width());
     let (to_left, to_right) = tables.split_at(criterion.width());
     dispatch!(level, simd => {
-        let left = criterion.divergence(Spread(simd, left, to_left));
-        (left + criterion.divergence(Spread(simd, right, to_right))).into()
+        criterion.separation(Spread(simd, left, to_left), Spread(simd, right, to_right)).into()
     })
 }
 

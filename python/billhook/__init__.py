@@ -2,6 +2,7 @@
 
 from billhook.decomposition import bias_variance, complexity_curve
 from billhook.estimators.forest import RandomForestClassifier, RandomForestRegressor
+from billhook.estimators.loading import load
 from billhook.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from billhook.functions import (
     Split,
@@ -28,5 +29,6 @@ __all__ = [
     "impurity",
     "impurity_decrease",
     "information_gain",
+    "load",
     "rank_splits",
 ]

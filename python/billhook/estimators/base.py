@@ -10,15 +10,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from billhook import _core
 from billhook._inputs import Settings, Table, Training
 from billhook._threads import thread_count
+from billhook.estimators.explaining import Explaining
 from billhook.estimators.fitted import Classes, Fitted
 from billhook.estimators.parameters import checked_parameters, growth_settings
+from billhook.estimators.saving import Saving
 from billhook.schema import Schema
 from billhook.training import read_training
 
@@ -35,7 +37,7 @@ class Problem(NamedTuple):
     settings: Settings
 
 
-class TreeModel(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
+class TreeModel(MultiOutputMixin, Explaining, Saving):  # type: ignore[misc]
     """The base of every estimator: one or more trees over a schema."""
 
     # Fitting

@@ -1,11 +1,13 @@
 """What a fit learns, as one object that is replaced whole and never changed."""
 
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
-from billhook import _core
+from billhook import _core, storage
+from billhook._threads import thread_count
 from billhook.estimators.nodes import Nodes
 from billhook.schema import Schema
 
@@ -28,7 +30,11 @@ class Fitted:
         """A forest's trees as estimators, once they have been asked for."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fitted, (self.schema, self.classes, self.trees)
+        pieces = storage.encode(storage.Stored(self.schema, self.trees), thread_count(None))
+        return unpickle, (b"".join(pieces), self.classes)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Fitted":
+        return Fitted(self.schema, deepcopy(self.classes, memo), self.trees)
 
     @cached_property
     def predictor(self) -> _core.Predictor:
@@ -38,3 +44,9 @@ class Fitted:
     def nodes(self) -> Nodes:
         """The first tree's arrays."""
         return Nodes(self.trees[0], self.schema)
+
+
+def unpickle(data: bytes, classes: Classes) -> Fitted:
+    """Pickles name this function, so it must stay in this module."""
+    model = storage.decode(data, thread_count(None))
+    return Fitted(model.schema, classes, model.trees)

@@ -40,6 +40,10 @@ class SingleTree(Readable):
         """Each row's leaf, as an index into the arrays of `tree_`."""
         return self._leaves(X).ravel()
 
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """A sparse CSR matrix of shape (n_samples, n_nodes): one where a row passes a node."""
+        return self._paths(X)[0]
+
     def _describe(self, fitted: Fitted) -> dict[str, Any]:
         max_features = count_features(self.max_features, fitted.trees[0].n_features)
         return {**super()._describe(fitted), "max_features_": max_features}

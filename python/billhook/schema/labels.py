@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from billhook.schema import clock
+from billhook.schema import clock, limits
 
 Label = str | bool | int | float | date | datetime | time | timedelta
 
@@ -146,6 +146,11 @@ def classes_from_json(stored: Any) -> NDArray[Any]:
         dtype = np.dtype(str(name))
         if name not in ("S", "U", "T") and dtype.kind not in "biufmMO":
             raise ValueError(f"{name!r:.80} is not a dtype of classes")
+        if dtype.kind != "O" and any(isinstance(label, Decimal) for label in labels):
+            raise ValueError("the labels are not of the dtype")
+        # Each label of a text dtype takes the room of the longest.
+        if dtype.kind in "SU" and len(labels) * max(map(len, labels)) > limits.MAX_CLASS_TEXT:
+            raise ValueError("the labels are too long")
         classes = np.array(labels, dtype=dtype)
         if not len(set(labels)) == len(classes) > 0 or classes_to_json(classes) != stored:
             raise ValueError("the labels are repeated, or not of the dtype")

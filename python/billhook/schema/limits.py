@@ -6,6 +6,8 @@ MAX_LEVELS = 2**24
 """In one categorical column."""
 MAX_CLASSES = 2**16
 """In one output."""
+MAX_CLASS_TEXT = 2**24
+"""For a stored output: its classes times the characters of its longest label."""
 
 
 def check_shape(n_rows: int, n_columns: int, subject: str = "X") -> None:

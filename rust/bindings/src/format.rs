@@ -42,7 +42,7 @@ pub fn decode_trees(
     let kinds = kinds(n_columns, &levels);
     let decode = |bytes| match format::decode(bytes)? {
         tree if tree.suits(&kinds) => Ok(Tree::from(tree)),
-        _ => Err(Error::invalid("the model is damaged: a tree does not suit the columns")),
+        _ => Err(Error::invalid("a tree does not suit the columns")),
     };
     let work = parts.iter().skip(1).map(|part| 2 * part.len()).sum();
     Gate::new(py, threads, work).run(|context| context.map(parts, decode))

@@ -13,7 +13,7 @@ const MISS: u8 = 247;
 pub const LONGEST: usize = 10;
 
 pub fn damaged(problem: &str) -> Error {
-    Error::invalid(format!("the model is damaged: {problem}"))
+    Error::invalid(format!("invalid tree ({problem})"))
 }
 
 /// The bits of a NaN vary between machines, so it cannot serve as a forecast.

@@ -1,0 +1,36 @@
+"""Opens a model file as the estimator that saved it."""
+
+from typing import Any
+
+from billhook import storage
+from billhook._threads import thread_count
+from billhook.estimators.saving import Saving
+
+
+def load(path: storage.StrPath) -> Any:
+    """Open a model that `save` wrote. No code in the file is run, and all of it is checked.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    estimator
+        Fitted, and of the class that saved it.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, damaged, not a model, or from a newer format.
+    """
+    model = storage.decode(storage.read_file(path), thread_count(None))
+    import billhook
+
+    kind = getattr(billhook, str(model.estimator), None)
+    if not (isinstance(kind, type) and issubclass(kind, Saving)):
+        raise storage.damaged(f"{model.estimator!r} is not one of billhook's estimators")
+    try:
+        return kind._from_store(model)
+    except (TypeError, ValueError) as error:
+        raise storage.damaged(error) from None

@@ -39,6 +39,47 @@ class Bag(NamedTuple):
         return other is self or (other is not None and all(map(np.array_equal, self, other)))  # type: ignore[arg-type]
 
 
+def draws_to_store(seeds: list[int], bags: list[Bag | None]) -> dict[str, Any]:
+    """Each tree's seed and bag as plain data. A bag that many trees share is kept once."""
+    distinct = {id(bag): bag for bag in bags}
+    positions = {key: at for at, key in enumerate(distinct)}
+    return {
+        "seeds": [int(seed) for seed in seeds],
+        "bags": [bag and list(bag) for bag in distinct.values()],
+        "bag_of_tree": [positions[id(bag)] for bag in bags],
+    }
+
+
+def draws_from_store(stored: Any, n_trees: int) -> tuple[list[int], list[Bag | None]]:
+    """The inverse of `draws_to_store`. Raises ValueError or TypeError on anything else."""
+    match stored:
+        case {"seeds": [*seeds], "bags": [*distinct], "bag_of_tree": [*positions]} if (
+            len(seeds) == len(positions) == n_trees
+            and all(_is_below(seed, 2**32) for seed in seeds)
+            and all(_is_below(at, len(distinct)) for at in positions)
+        ):
+            bags = [None if bag is None else _checked(Bag(*bag)) for bag in distinct]
+            return seeds, [bags[at] for at in positions]
+    raise ValueError("the trees' seeds are malformed")
+
+
+def _checked(bag: Bag) -> Bag:
+    n_rows, n_draws, weights = bag
+    is_sound = _is_below(n_rows, 2**31) and n_rows > 0
+    is_sound &= n_draws is None or _is_below(n_draws, _MOST_DRAWS + 1)
+    if weights is not None:
+        weights = np.asarray(weights)
+        is_sound &= weights.dtype == np.float64 and weights.shape == (n_rows,)
+        is_sound = is_sound and bool(weights.min() >= 0 and 0 < weights.max() < np.inf)
+    if not is_sound:
+        raise ValueError("the rows that the trees drew from are malformed")
+    return Bag(n_rows, n_draws, weights)
+
+
+def _is_below(number: Any, limit: int) -> bool:
+    return type(number) is int and 0 <= number < limit
+
+
 def _count_draws(max_samples: float | None, n_rows: int, weights: NDArray[Any] | None) -> int:
     if max_samples is None:
         return n_rows

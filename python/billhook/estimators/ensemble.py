@@ -1,18 +1,17 @@
 """What the two forests share: growth, warm starts, out-of-bag estimates and their member trees."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 from sklearn.utils import check_random_state
 
 from billhook import _core
 from billhook._inputs import UNSEEN_CODE, Recipe, Training
 from billhook._progress import progress_bar
-from billhook.estimators.bagging import Bag, out_of_bag_scores
+from billhook.estimators.bagging import Bag, draws_from_store, draws_to_store, out_of_bag_scores
 from billhook.estimators.base import Problem
 from billhook.estimators.cluster import active_client, grow_on_cluster
 from billhook.estimators.fitted import Classes, Fitted
@@ -208,9 +207,24 @@ class Forest(Explained):
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.int64]]:
         """A sparse rows x nodes matrix of the nodes passed, and where each tree's columns start."""
-        paths = [member.decision_path(X) for member in self.estimators_]
-        starts = np.cumsum([0, *(path.shape[1] for path in paths)])
-        return sparse.hstack(paths, format="csr"), starts
+        return self._paths(X)
+
+    # Storage
+
+    def _attributes_to_store(self) -> dict[str, Any]:
+        return super()._attributes_to_store() | {
+            "estimator_": self.estimator_.get_params(deep=False),
+            "draws": draws_to_store(self._seeds_, self._bags_),
+        }
+
+    @classmethod
+    def _attributes_from_store(cls, stored: Mapping[str, Any], n_trees: int) -> dict[str, Any]:
+        plain = dict(stored)
+        seeds, bags = draws_from_store(plain.pop("draws", None), n_trees)
+        template = cls._tree_class(**plain.pop("estimator_", None))
+        template._check_stored_parameters(template.get_params(deep=False))
+        attributes = super()._attributes_from_store(plain, n_trees)
+        return attributes | {"estimator_": template, "_seeds_": seeds, "_bags_": bags}
 
 
 def _reads_alike(fitted: Fitted, schema: Schema, classes: Classes) -> bool:

@@ -1,0 +1,14 @@
+# A development environment. Activate it, then run `maturin develop`.
+name: billhook
+channels:
+  - conda-forge
+dependencies:
+  - python >=3.11
+  - rust >=1.89
+  - maturin >=1.9.4,<2
+  - pip >=25.1
+  - narwhals >=2.0
+  - numpy >=2.0
+  - scikit-learn >=1.9
+  - tqdm >=4.66
+  - pandas

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use billhook_core::data::{Base, Column, Kind, SparseRows, Table, Targets};
+use billhook_core::runtime::Context;
+use billhook_core::split::Kernel;
+use billhook_core::data::{Base, Column, Dataset, Kind, Ranked, SparseRows, Table, Targets};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -100,7 +102,28 @@ pub struct BorrowedTraining<'py> {
     weights: Option<PyReadonlyArray1<'py, f64>>,
 }
 
-impl BorrowedTraining<'_> {
+impl<'py> BorrowedTraining<'py> {
+    /// Ranks the table and runs a job on it that grows about `n_trees` trees.
+    pub fn run<T: Send>(
+        &self,
+        py: Python<'py>,
+        threads: usize,
+        n_trees: usize,
+        progress: Option<&Py<PyAny>>,
+        job: impl FnOnce(&Dataset, Option<&[f64]>, &Context) -> billhook_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let (table, kinds) = (&self.table.view()?, self.kinds());
+        let (targets, weights) = (self.targets()?, self.weights()?);
+        let steps = match Kernel::forced() {
+            Some(Kernel::Parallel) => usize::MAX,
+            _ => n_trees.saturating_mul(8 * kinds.len() + 32),
+        };
+        self.table.gate(py, threads, steps).progress(progress).run(|context| {
+            let ranked = &Ranked::new(table, &kinds, context)?;
+            job(&Dataset { table, ranked, targets }, weights, context)
+        })
+    }
+
     pub fn kinds(&self) -> Vec<Kind> {
         kinds(self.table.n_columns, &self.levels)
     }

@@ -2,8 +2,11 @@
 
 mod format;
 mod gate;
+mod growth;
+mod information;
 mod inputs;
 mod partition;
+mod settings;
 mod predictor;
 mod prune;
 mod tree;
@@ -14,6 +17,10 @@ mod _core {
     use crate::format::{decode_trees, encode_trees};
     #[pymodule_export]
     use crate::partition::best_partition;
+    #[pymodule_export]
+    use crate::growth::{cpu_levels, force, grow, rank_splits};
+    #[pymodule_export]
+    use crate::information::{conditional_entropy, impurity, impurity_decrease};
     #[pymodule_export]
     use crate::predictor::Predictor;
     #[pymodule_export]

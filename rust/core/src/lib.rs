@@ -6,11 +6,14 @@
 pub mod criterion;
 pub mod data;
 pub mod error;
+pub mod grow;
+pub mod information;
 pub mod memory;
 pub mod model;
 pub mod partition;
 pub mod prune;
 pub mod runtime;
+pub mod split;
 pub mod vector;
 
 pub use error::{Error, Result};

@@ -1,6 +1,8 @@
 //! Allocation that fails with an error. Rust's default aborts, which would take Python with it, so
 //! every buffer whose size follows the input comes from here.
 
+use std::sync::{Mutex, PoisonError};
+
 use crate::{Error, Result};
 
 pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
@@ -11,7 +13,30 @@ pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
 pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut buffer = Vec::new();
     reserve(&mut buffer, len)?;
+    ask_for_huge_pages(&mut buffer);
     Ok(buffer)
+}
+
+/// Zeros that the system supplies as they are first touched, by whichever thread does so.
+pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    let mut buffer = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { bytes })?;
+    ask_for_huge_pages(&mut buffer);
+    Ok(buffer)
+}
+
+/// Faulting in small pages, and missing the TLB on scattered rows, can cost more than the search.
+fn ask_for_huge_pages<T>(buffer: &mut Vec<T>) {
+    const PAGE: usize = 1 << 12;
+    let (start, bytes) = (buffer.as_mut_ptr().cast::<u8>(), buffer.capacity() * size_of::<T>());
+    if bytes >= 512 * PAGE {
+        let start = start.wrapping_add(start.align_offset(PAGE));
+        #[cfg(target_os = "linux")]
+        // SAFETY: the range lies within the allocation, and this advice never changes its contents.
+        unsafe {
+            libc::madvise(start.cast(), bytes - PAGE, libc::MADV_HUGEPAGE)
+        };
+    }
 }
 
 pub fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
@@ -25,6 +50,7 @@ pub fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
 pub fn scratch<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
     if buffer.len() < len {
         reserve(buffer, len - buffer.len())?;
+        ask_for_huge_pages(buffer);
         buffer.resize(len, T::default());
     }
     Ok(&mut buffer[..len])
@@ -35,4 +61,24 @@ pub fn push<T>(buffer: &mut Vec<T>, item: T) -> Result<()> {
     reserve(buffer, 1)?;
     buffer.push(item);
     Ok(())
+}
+
+/// Scratch space that tasks borrow and put back, so that there are as few copies as tasks at once.
+pub struct Shelf<T>(Mutex<Vec<T>>);
+
+impl<T> Default for Shelf<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Shelf<T> {
+    pub fn lend<R>(&self, make: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> R) -> R {
+        let shelf = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = shelf().pop();
+        let mut item = spare.unwrap_or_else(make);
+        let result = work(&mut item);
+        shelf().push(item);
+        result
+    }
 }

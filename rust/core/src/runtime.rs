@@ -79,6 +79,8 @@ pub struct Context<'a> {
     threads: usize,
     stopped: AtomicBool,
     done: AtomicUsize,
+    /// Threads working through a [`Self::map`].
+    mapping: AtomicUsize,
     /// A job that runs inline has no other thread to poll for it.
     inline_poll: Option<Poll<'a>>,
     started: Instant,
@@ -92,6 +94,7 @@ impl Context<'_> {
             threads: 1,
             stopped: AtomicBool::new(false),
             done: AtomicUsize::new(0),
+            mapping: AtomicUsize::new(0),
             inline_poll: None,
             started: Instant::now(),
             polled_at_tick: AtomicU64::new(0),
@@ -101,6 +104,12 @@ impl Context<'_> {
     /// rayon may be called directly only when this is more than one.
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// Whether dividing work further could keep another thread busy. It depends on timing, so no
+    /// result may depend on it.
+    pub fn has_spare_threads(&self) -> bool {
+        self.threads > 1 && self.mapping.load(Relaxed) < self.threads
     }
 
     /// Fails once the user has asked to stop. It may read the clock, so call it every few
@@ -142,9 +151,15 @@ impl Context<'_> {
             }
             Ok(results)
         };
+        let counted = |thread| {
+            self.mapping.fetch_add(1, Relaxed);
+            let share = drain(thread);
+            self.mapping.fetch_sub(1, Relaxed);
+            share
+        };
         let shares: Result<Vec<_>> = match self.threads {
             1 => (0..1).map(drain).collect(),
-            threads => (0..threads).into_par_iter().with_max_len(1).map(drain).collect(),
+            threads => (0..threads).into_par_iter().with_max_len(1).map(counted).collect(),
         };
         let mut results: Vec<_> = shares?.into_iter().flatten().collect();
         results.sort_by_key(|(at, _)| *at);

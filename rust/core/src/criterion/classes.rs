@@ -108,6 +108,12 @@ impl<'a> ClassSummary<'a> {
         }
     }
 
+    /// Where in a cell one of the model's channels is.
+    #[inline(always)]
+    pub(super) fn entry(&self, channel: u32) -> usize {
+        CHANNELS + self.axis_of[channel as usize] as usize
+    }
+
     #[inline(always)]
     pub(super) fn add<const NARROW: bool>(&self, row: &Row, cell: &mut [f64]) {
         let weight = row.weight;
@@ -117,11 +123,11 @@ impl<'a> ClassSummary<'a> {
         }
         cell[COUNT] += 1.0;
         cell[WEIGHT] += weight;
-        cell[CHANNELS + self.axis_of[row.class as usize] as usize] += weight;
+        cell[self.entry(row.class)] += weight;
         let outputs = self.n_outputs();
         for output in 1..outputs {
             let code = self.codes[row.id as usize * outputs + output] as u32;
-            cell[CHANNELS + self.axis_of[(self.offsets[output] + code) as usize] as usize] +=
+            cell[self.entry(self.offsets[output] + code)] +=
                 weight;
         }
     }
@@ -154,6 +160,11 @@ macro_rules! class_statistics {
             } else {
                 self.node.add::<false>(row, cell);
             }
+        }
+
+        #[inline(always)]
+        fn lone_entry(&self, row: &Row) -> Option<usize> {
+            (self.node.n_outputs() == 1).then(|| self.node.entry(row.class))
         }
 
         fn loss(&self) -> f64 {

@@ -49,13 +49,13 @@ impl<const NARROW: bool> Criterion for Entropy<'_, NARROW> {
     /// A unit of a class adds ln(its share of the side / its share of the node) to a divergence.
     /// Credit each of the bin's rows with the largest share that its class could reach.
     #[inline(always)]
-    fn ceiling<V: Real>(&self, before: &[V], bin: &[V]) -> V {
+    fn ceiling<V: Real>(&self, before: impl Side<V>, bin: &[V]) -> V {
         let after = Rest(self.total(), Union(before, bin));
         let (left, right) = (self.weight(before), self.weight(after));
         let mut sum = self.divergence(before) + self.divergence(after);
         for axis in 0..self.axes() {
             let (entry, class) = (CHANNELS + axis, bin[CHANNELS + axis]);
-            let on_left = (before[entry] + class) / (left + class);
+            let on_left = (before.at(entry) + class) / (left + class);
             let on_right = (after.at(entry) + class) / (right + class);
             sum = sum + class * (on_left.larger(on_right) * self.per_share(axis)).logarithm();
         }

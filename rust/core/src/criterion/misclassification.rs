@@ -71,7 +71,7 @@ impl Criterion for Misclassification<'_> {
 
     /// At best, every row of the bin that the node gets wrong is put right.
     #[inline(always)]
-    fn ceiling<V: Real>(&self, before: &[V], bin: &[V]) -> V {
+    fn ceiling<V: Real>(&self, before: impl Side<V>, bin: &[V]) -> V {
         let after = Rest(self.total(), Union(before, bin));
         let mut sum = self.divergence(before) + self.divergence(after);
         for (_, majority) in self.outputs() {
@@ -85,7 +85,7 @@ impl Criterion for Misclassification<'_> {
         Some(&self.gini)
     }
 
-    fn tiebreak(&self, left: &[f64]) -> f64 {
+    fn tiebreak(&self, left: impl Side<f64>) -> f64 {
         self.gini.gain(left)
     }
 }

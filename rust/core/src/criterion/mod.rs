@@ -12,6 +12,7 @@ mod classes;
 mod entropy;
 mod gini;
 mod leaf;
+mod medians;
 mod misclassification;
 mod moments;
 mod poisson;
@@ -22,6 +23,7 @@ pub use classes::ClassSummary;
 pub use entropy::Entropy;
 pub use gini::Gini;
 pub use leaf::LeafLimits;
+pub use medians::Medians;
 pub use misclassification::Misclassification;
 pub use moments::MomentSummary;
 pub use poisson::Poisson;
@@ -112,6 +114,21 @@ pub trait Criterion: Sync {
 
     fn add(&self, row: &Row, cell: &mut [f64]);
 
+    /// The row's own cell, if cells are narrow.
+    #[inline(always)]
+    fn narrow_cell(&self, row: &Row) -> [f64; 4] {
+        // Adding to minus zero changes no number, so the compiler drops the additions.
+        let mut cell = [-0.0; 4];
+        self.add(row, &mut cell);
+        cell
+    }
+
+    /// The entry that takes the row's weight, if [`Self::add`] does only that and the counting.
+    #[inline(always)]
+    fn lone_entry(&self, _row: &Row) -> Option<usize> {
+        None
+    }
+
     /// The node's weight × impurity, summed over outputs: the most that any split can gain.
     fn loss(&self) -> f64;
 
@@ -134,7 +151,7 @@ pub trait Criterion: Sync {
     }
 
     /// No split that puts `before` and any part of `bin` on the left gains more than this.
-    fn ceiling<V: Real>(&self, before: &[V], bin: &[V]) -> V;
+    fn ceiling<V: Real>(&self, before: impl Side<V>, bin: &[V]) -> V;
 
     /// `score`, or minus infinity if the criterion forbids a leaf such as `side`.
     #[inline(always)]
@@ -143,7 +160,7 @@ pub trait Criterion: Sync {
     }
 
     /// Ranks splits of equal gain; larger is better.
-    fn tiebreak(&self, _left: &[f64]) -> f64 {
+    fn tiebreak(&self, _left: impl Side<f64>) -> f64 {
         0.0
     }
 

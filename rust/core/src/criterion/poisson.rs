@@ -89,7 +89,7 @@ impl<const NARROW: bool> Criterion for Poisson<'_, NARROW> {
     /// The left side's (weight, excess) stays in a box, and the gain is convex, so a corner wins.
     /// Moving the excess at no weight is not possible: it takes at least excess / reach.
     #[inline(always)]
-    fn ceiling<V: Real>(&self, before: &[V], bin: &[V]) -> V {
+    fn ceiling<V: Real>(&self, before: impl Side<V>, bin: &[V]) -> V {
         let left = self.weight(before);
         let right = self.weight(Rest(self.total(), Union(before, bin)));
         let mut sum = left.constant(0.0);

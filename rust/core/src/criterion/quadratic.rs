@@ -67,7 +67,7 @@ pub(super) fn separation<V: Real>(
 /// Takes D at its extremes and each side at its lightest. D / weight is a side's mean, which no
 /// row's reach exceeds; that keeps the bound useful in the first and last bins.
 #[inline(always)]
-pub(super) fn ceiling<V: Real>(criterion: &impl Quadratic, before: &[V], bin: &[V]) -> V {
+pub(super) fn ceiling<V: Real>(criterion: &impl Quadratic, before: impl Side<V>, bin: &[V]) -> V {
     let left = criterion.weight(before);
     let right = criterion.weight(Rest(criterion.total(), Union(before, bin)));
     let per_both = left.constant(1.0) / (left * right);
@@ -106,7 +106,7 @@ macro_rules! quadratic_scores {
         }
 
         #[inline(always)]
-        fn ceiling<V: Real>(&self, before: &[V], bin: &[V]) -> V {
+        fn ceiling<V: Real>(&self, before: impl Side<V>, bin: &[V]) -> V {
             quadratic::ceiling(self, before, bin)
         }
     };

@@ -5,7 +5,7 @@ use crate::vector::normaliser;
 use crate::{Error, Result, memory};
 
 /// A row with its weight and first target, which travel with it so that a node reads them in order.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Zeroable)]
 pub struct Row {
     pub id: u32,
     pub class: u32,

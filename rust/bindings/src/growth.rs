@@ -1,0 +1,50 @@
+//! Growing one tree, and looking at the root's splits.
+
+use billhook_core::data::Sample;
+use billhook_core::split::{self, Kernel, Plan, Reported};
+use billhook_core::{grow as grower, vector};
+use pyo3::prelude::*;
+
+use crate::gate::to_python;
+use crate::inputs::BorrowedTraining;
+use crate::settings::BorrowedSettings;
+use crate::tree::Tree;
+
+#[pyfunction]
+pub fn grow(py: Python, training: BorrowedTraining, settings: BorrowedSettings, seed: u64, threads: usize) -> PyResult<Tree> {
+    let settings = settings.resolve()?;
+    let tree = training.run(py, threads, 1, None, |data, weights, context| {
+        let sample = Sample::all(&data.targets, data.table.n_rows(), weights)?;
+        grower::grow(data, &settings, sample, seed, context)
+    });
+    tree.map(Tree::from)
+}
+
+/// Column, threshold, left codes, whether missing values go left, gain, and whether it is proved.
+type SplitRecord = (u32, f64, Option<Vec<u32>>, bool, f64, bool);
+
+#[pyfunction]
+pub fn rank_splits(py: Python, training: BorrowedTraining, settings: BorrowedSettings, every: bool, threads: usize) -> PyResult<Vec<SplitRecord>> {
+    let settings = settings.resolve()?;
+    let reports = training.run(py, threads, 1, None, |data, weights, context| {
+        let sample = Sample::all(&data.targets, data.table.n_rows(), weights)?;
+        let plan = Plan::new(*data, &settings.method, settings.leaf_limits(&sample), sample.rows.len())?;
+        split::rank_splits(&plan, &sample.rows, every, context)
+    })?;
+    let record = |Reported { split, threshold, gain }| {
+        let missing_left = split.chosen.missing_left.unwrap_or(split.chosen.heavier_left);
+        (split.chosen.column, threshold, split.levels.map(|[left, _]| left), missing_left, gain, split.exact)
+    };
+    Ok(reports.into_iter().map(record).collect())
+}
+
+#[pyfunction]
+pub fn cpu_levels() -> Vec<&'static str> {
+    vector::levels().into_iter().map(|(name, _)| name).collect()
+}
+
+#[pyfunction]
+pub fn force(level: Option<usize>, kernel: Option<&str>) -> PyResult<()> {
+    vector::force_level(level);
+    Kernel::force(kernel).map_err(to_python)
+}

@@ -1,0 +1,57 @@
+//! Reads `billhook._inputs.Settings`.
+
+use billhook_core::grow::{Amount, Settings};
+use billhook_core::split::Method;
+use pyo3::prelude::*;
+use pyo3::types::PyFloat;
+
+use crate::gate::to_python;
+
+#[derive(FromPyObject)]
+pub struct BorrowedSettings<'py> {
+    criterion: String,
+    random_splitter: bool,
+    max_depth: Option<usize>,
+    min_samples_split: Bound<'py, PyAny>,
+    min_samples_leaf: Bound<'py, PyAny>,
+    min_weight_fraction_leaf: f64,
+    max_features: Option<usize>,
+    max_leaf_nodes: Option<usize>,
+    min_impurity_decrease: f64,
+    max_p_value: Option<f64>,
+    monotonic: Option<Vec<i8>>,
+    exhaustive: bool,
+    level_penalty: f64,
+    random_ties: bool,
+}
+
+fn amount(number: &Bound<PyAny>) -> PyResult<Amount> {
+    match number.cast::<PyFloat>() {
+        Ok(share) => Ok(Amount::Share(share.value())),
+        Err(_) => number.extract().map(Amount::Rows),
+    }
+}
+
+impl BorrowedSettings<'_> {
+    pub fn resolve(&self) -> PyResult<Settings> {
+        let constrains = |directions: &Vec<i8>| directions.iter().any(|&direction| direction != 0);
+        Ok(Settings {
+            method: Method {
+                measure: self.criterion.parse().map_err(to_python)?,
+                random_splitter: self.random_splitter,
+                max_features: self.max_features,
+                monotonic: self.monotonic.clone().filter(constrains).unwrap_or_default(),
+                exhaustive: self.exhaustive,
+                level_penalty: self.level_penalty,
+                random_ties: self.random_ties,
+            },
+            max_depth: self.max_depth,
+            min_samples_split: amount(&self.min_samples_split)?,
+            min_samples_leaf: amount(&self.min_samples_leaf)?,
+            min_weight_fraction_leaf: self.min_weight_fraction_leaf,
+            max_leaf_nodes: self.max_leaf_nodes,
+            min_impurity_decrease: self.min_impurity_decrease,
+            max_p_value: self.max_p_value,
+        })
+    }
+}

@@ -1,0 +1,166 @@
+//! The table as ranks, made once and shared by every tree, fold and bootstrap.
+//!
+//! Columns are stored in blocks of eight, row by row within a block. So one load fetches a row's
+//! ranks for all the lanes of a kernel, from half a cache line, however scattered a node's rows are.
+
+use std::ops::Range;
+
+use super::ranking::{MISSING, Ranker, Spread};
+use super::{Base, Column, Kind, MISSING_CODE, SparseRanks, Table};
+use crate::runtime::Context;
+use crate::vector::LANES;
+use crate::{Error, Result, memory};
+
+/// Rows interleaved by one task.
+const STRETCH: usize = 1 << 14;
+/// Short columns are ranked about this many cells at a time.
+const WAVE_CELLS: usize = 1 << 19;
+
+#[derive(Clone, Copy, Debug)]
+pub struct RankedColumn {
+    pub kind: Kind,
+    /// A level's rank is its code.
+    pub spread: Spread,
+    /// Where row 0's rank is in [`Ranked::cells`]; `None` if the column is sparse.
+    pub offset: Option<usize>,
+}
+
+impl RankedColumn {
+    /// Whether splits are sought among subsets. Two levels have one partition, which is a threshold.
+    pub fn takes_subsets(&self) -> bool {
+        let Spread { distinct, has_missing } = self.spread;
+        matches!(self.kind, Kind::Nominal { .. }) && (distinct > 2 || has_missing)
+    }
+}
+
+/// One dense column's ranks.
+#[derive(Clone, Copy)]
+pub struct Ranks<'a>(&'a [u32]);
+
+impl Ranks<'_> {
+    #[inline(always)]
+    pub fn of(self, row: u32) -> u32 {
+        self.0[row as usize * LANES]
+    }
+}
+
+pub struct Ranked<'a> {
+    pub columns: Vec<RankedColumn>,
+    /// The dense columns in storage order, in which those that take subsets tend to come last.
+    pub stored: Vec<u32>,
+    pub sparse: Option<SparseRanks<'a>>,
+    cells: Vec<u32>,
+}
+
+impl<'a> Ranked<'a> {
+    pub fn new(table: &Table<'a>, kinds: &[Kind], context: &Context) -> Result<Self> {
+        let n_rows = table.n_rows();
+        if n_rows == 0 || n_rows > i32::MAX as usize || kinds.len() != table.n_columns() {
+            return Err(Error::invalid("X must have between 1 and 2,147,483,647 rows"));
+        }
+        let mut columns = memory::with_capacity(kinds.len())?;
+        let blank = |&kind| RankedColumn { kind, spread: Spread::default(), offset: None };
+        columns.extend(kinds.iter().map(blank));
+        let is_dense = |&column: &u32| table.column(column as usize).is_some();
+        let mut stored: Vec<u32> = (0..kinds.len() as u32).filter(is_dense).collect();
+        stored.sort_by_key(|&at| matches!(kinds[at as usize], Kind::Nominal { levels: 3.. }));
+        let sparse = match table.base() {
+            Base::Sparse(rows) => Some(SparseRanks::new(table, rows, context)?),
+            _ => None,
+        };
+        let cells = memory::zeroed((stored.len().div_ceil(LANES) * n_rows + 1) * LANES)?;
+        let mut ranked = Self { columns, stored, sparse, cells };
+        let blocks = context.threads().div_ceil(LANES).max(WAVE_CELLS / (n_rows * LANES));
+        let wave = (blocks * LANES).min(ranked.stored.len()).max(1);
+        let (mut ranks, rankers) = (memory::zeroed(wave * n_rows)?, Default::default());
+        for first in (0..ranked.stored.len()).step_by(wave) {
+            let slots = first..ranked.stored.len().min(first + wave);
+            let ranks = &mut ranks[..slots.len() * n_rows];
+            ranked.rank_wave(table, slots.clone(), ranks, &rankers, context)?;
+            ranked.interleave(slots, ranks, n_rows, context)?;
+        }
+        Ok(ranked)
+    }
+
+    /// Every dense rank; see [`RankedColumn::offset`]. A column's rows are [`LANES`] apart.
+    pub fn cells(&self) -> &[u32] {
+        &self.cells
+    }
+
+    /// Whether the column at this offset is the first of its block.
+    pub fn starts_block(&self, offset: usize) -> bool {
+        offset % LANES == self.first_offset() % LANES
+    }
+
+    /// Blocks begin here, so that no row of one straddles two cache lines.
+    fn first_offset(&self) -> usize {
+        self.cells.as_ptr().align_offset(LANES * size_of::<u32>()).min(LANES)
+    }
+
+    /// `None` if the column is sparse.
+    #[inline]
+    pub fn ranks(&self, column: u32) -> Option<Ranks<'_>> {
+        Some(Ranks(&self.cells[self.columns[column as usize].offset?..]))
+    }
+
+    /// Ranks some columns into `ranks`, one after the other.
+    fn rank_wave(
+        &mut self,
+        table: &Table,
+        slots: Range<usize>,
+        ranks: &mut [u32],
+        rankers: &memory::Shelf<Ranker>,
+        context: &Context,
+    ) -> Result<()> {
+        let jobs = self.stored[slots.clone()].iter().zip(ranks.chunks_mut(table.n_rows()));
+        let spreads = context.map(jobs, |(&at, ranks)| {
+            let at = at as usize;
+            rankers.lend(Ranker::default, |ranker| match (table.column(at), self.columns[at].kind) {
+                (Some(Column::F32(values)), Kind::Numeric) => ranker.rank(values, at, ranks, context),
+                (Some(Column::F64(values)), Kind::Numeric) => ranker.rank(values, at, ranks, context),
+                (Some(Column::Codes(codes)), Kind::Ordered { levels } | Kind::Nominal { levels })
+                    if codes.iter().all(|&code| code == MISSING_CODE || (code as u32) < levels) =>
+                {
+                    ndarray::Zip::from(&mut *ranks).and(codes).for_each(|to, &code| *to = code as u32);
+                    Ok(Spread { distinct: levels, has_missing: ranks.contains(&MISSING) })
+                }
+                _ => Err(Error::Column { column: at, problem: "does not fit its declared levels" }),
+            })
+        })?;
+        for (slot, spread) in slots.zip(spreads) {
+            self.columns[self.stored[slot] as usize].spread = spread;
+        }
+        Ok(())
+    }
+
+    /// Moves those ranks into their blocks.
+    fn interleave(
+        &mut self,
+        slots: Range<usize>,
+        ranks: &[u32],
+        n_rows: usize,
+        context: &Context,
+    ) -> Result<()> {
+        let aligned = self.first_offset();
+        let offset = |slot: usize| aligned + slot / LANES * LANES * n_rows + slot % LANES;
+        for slot in slots.clone() {
+            self.columns[self.stored[slot] as usize].offset = Some(offset(slot));
+        }
+        let blocks = self.cells[offset(slots.start)..].chunks_exact_mut(LANES * n_rows);
+        let stretches = blocks.zip(ranks.chunks(LANES * n_rows)).flat_map(|(block, ranks)| {
+            let stretches = block.chunks_mut(STRETCH * LANES).enumerate();
+            stretches.map(move |(at, stretch)| (stretch, ranks, at * STRETCH))
+        });
+        context.map(stretches, |(stretch, ranks, first)| {
+            let (rows, last) = (stretch.as_chunks_mut::<LANES>().0, ranks.len() / n_rows - 1);
+            // Spare lanes repeat the last column.
+            let column = |lane: usize| &ranks[lane.min(last) * n_rows + first..][..rows.len()];
+            let columns: [&[u32]; LANES] = std::array::from_fn(column);
+            for (at, row) in rows.iter_mut().enumerate() {
+                *row = columns.map(|column| column[at]);
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+}

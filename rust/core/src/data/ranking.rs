@@ -1,0 +1,231 @@
+//! Replaces one column's numbers by their ranks among its distinct values.
+//!
+//! Only order matters to a split, so everything after this works on `u32`, whatever the dtype.
+
+use ndarray::ArrayView1;
+
+use crate::runtime::Context;
+use crate::{Error, Result, memory};
+
+/// The rank of a missing value. It sorts last.
+pub const MISSING: u32 = u32::MAX;
+
+/// Up to this many distinct values, a hash table that stays in cache beats sorting the rows.
+const FEW_VALUES: usize = 4096;
+const DIGIT_BITS: u32 = 11;
+/// Below this, a radix sort's counters cost more than comparisons do.
+const LEAST_RADIX_ROWS: usize = 512;
+
+const NAN_KEY: u64 = u64::MAX;
+/// No number has this key.
+const NO_KEY: u64 = 0;
+
+/// A float as an integer of the same order. Both zeros get one key.
+pub trait Keyed: Copy {
+    const INFINITY: Self;
+    const NEG_INFINITY: Self;
+    fn key(self) -> u64;
+}
+
+macro_rules! keyed {
+    ($float:ty, $signed:ty, $unsigned:ty) => {
+        impl Keyed for $float {
+            const INFINITY: Self = <$float>::INFINITY;
+            const NEG_INFINITY: Self = <$float>::NEG_INFINITY;
+
+            #[inline(always)]
+            fn key(self) -> u64 {
+                let bits = (self + 0.0).to_bits() as $signed;
+                let flip = (bits >> (<$signed>::BITS - 1)) | <$signed>::MIN;
+                if self.is_nan() { NAN_KEY } else { ((bits ^ flip) as $unsigned).into() }
+            }
+        }
+    };
+}
+keyed!(f32, i32, u32);
+keyed!(f64, i64, u64);
+
+/// What ranking found out about a column.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spread {
+    /// Ranks are `0..distinct`.
+    pub distinct: u32,
+    pub has_missing: bool,
+}
+
+/// Buffers that one thread reuses from column to column.
+#[derive(Default)]
+pub struct Ranker {
+    keys: Vec<u64>,
+    spare: Vec<u64>,
+    table: Vec<(u64, u32)>,
+}
+
+impl Ranker {
+    /// `column` is only for the error that an infinity causes.
+    pub fn rank<T: Keyed>(
+        &mut self,
+        values: ArrayView1<T>,
+        column: usize,
+        ranks: &mut [u32],
+        context: &Context,
+    ) -> Result<Spread> {
+        let keys = memory::scratch(&mut self.keys, ranks.len())?;
+        let (mut least, mut most, mut has_missing) = (NAN_KEY, NO_KEY, false);
+        ndarray::Zip::from(&mut *keys).and(values).for_each(|key, value| {
+            *key = value.key();
+            has_missing |= *key == NAN_KEY;
+            // Adding one wraps a missing value's key to the bottom.
+            (least, most) = (least.min(*key), most.max(key.wrapping_add(1)));
+        });
+        if least == T::NEG_INFINITY.key() || most == T::INFINITY.key() + 1 {
+            return Err(Error::infinite(column));
+        }
+        let distinct = match self.by_hashing(ranks)? {
+            Some(distinct) => distinct,
+            None => self.by_sorting(|row| values[row].key(), (least, most), ranks, context)?,
+        };
+        Ok(Spread { distinct, has_missing })
+    }
+
+    /// Gives up on meeting more than a few values.
+    fn by_hashing(&mut self, ranks: &mut [u32]) -> Result<Option<u32>> {
+        let limit = FEW_VALUES.min(ranks.len() / 4 + 2);
+        let size = (4 * limit).next_power_of_two();
+        let table = memory::scratch(&mut self.table, size)?;
+        table.fill((NO_KEY, 0));
+        let (mut met, mut probes) = (Vec::new(), 0);
+        for (&key, id) in self.keys.iter().zip(ranks.iter_mut()) {
+            let hash = (key ^ (key >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+            let mut at = (hash >> (64 - size.trailing_zeros())) as usize;
+            while table[at].0 != key {
+                if table[at].0 == NO_KEY {
+                    table[at] = (key, met.len() as u32);
+                    met.push(table[at]);
+                } else {
+                    (at, probes) = ((at + 1) & (size - 1), probes + 1);
+                }
+                if met.len() > limit || probes > 4 * self.keys.len() {
+                    return Ok(None);
+                }
+            }
+            *id = table[at].1;
+        }
+        met.sort_unstable();
+        let mut rank_of = vec![MISSING; met.len()];
+        met.pop_if(|(key, _)| *key == NAN_KEY);
+        (0..).zip(&met).for_each(|(rank, &(_, id))| rank_of[id as usize] = rank);
+        ranks.iter_mut().for_each(|id| *id = rank_of[*id as usize]);
+        Ok(Some(met.len() as u32))
+    }
+
+    /// Sorts rows by the leading 32 bits of their keys, then each run of equals by the other bits.
+    fn by_sorting(
+        &mut self,
+        key_of: impl Fn(usize) -> u64,
+        (least, most): (u64, u64),
+        ranks: &mut [u32],
+        context: &Context,
+    ) -> Result<u32> {
+        let bits = 64 - most.saturating_sub(least + 1).leading_zeros();
+        let dropped = bits.saturating_sub(32);
+        let (keys, mut present) = (&mut self.keys[..ranks.len()], 0);
+        for row in 0..keys.len() {
+            let key = keys[row];
+            keys[present] = ((key - least) >> dropped) << 32 | row as u64;
+            present += usize::from(key != NAN_KEY);
+        }
+        if present < ranks.len() {
+            ranks.fill(MISSING);
+        }
+        let spare = memory::scratch(&mut self.spare, present)?;
+        let sorted = sort_by_high_half(&mut keys[..present], spare, bits - dropped, context)?;
+        if dropped == 0 {
+            return Ok(number(sorted, 0, ranks));
+        }
+        let mut distinct = 0;
+        for run in sorted.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
+            if run.len() > 1 {
+                let low = |row: u32| (key_of(row as usize) - least) & ((1 << dropped) - 1);
+                run.iter_mut().for_each(|item| *item = low(*item as u32) << 32 | *item << 32 >> 32);
+                run.sort_unstable_by_key(|item| item >> 32);
+            }
+            distinct = number(run, distinct, ranks);
+        }
+        Ok(distinct)
+    }
+}
+
+/// Gives sorted (key, row) pairs the ranks from `first` on. Returns the next free rank.
+#[inline]
+fn number(sorted: &[u64], first: u32, ranks: &mut [u32]) -> u32 {
+    let (mut next, mut previous) = (first, u64::MAX);
+    for &item in sorted {
+        next += u32::from(item >> 32 != previous);
+        previous = item >> 32;
+        ranks[item as u32 as usize] = next - 1;
+    }
+    next
+}
+
+/// A radix sort on the lowest `bits` of the high halves. The result is in one of the two buffers.
+fn sort_by_high_half<'a>(
+    mut items: &'a mut [u64],
+    mut spare: &'a mut [u64],
+    bits: u32,
+    context: &Context,
+) -> Result<&'a mut [u64]> {
+    if items.len() < LEAST_RADIX_ROWS || items.is_sorted() {
+        items.sort_unstable();
+        return Ok(items);
+    }
+    let digit = |item: u64, pass: usize| {
+        (item >> (32 + pass as u32 * DIGIT_BITS)) as usize & ((1 << DIGIT_BITS) - 1)
+    };
+    let mut starts = [[0u32; 1 << DIGIT_BITS]; 3];
+    for &item in items.iter() {
+        (0..3).for_each(|pass| starts[pass][digit(item, pass)] += 1);
+    }
+    for (pass, starts) in starts.iter_mut().enumerate().take(bits.div_ceil(DIGIT_BITS) as usize) {
+        context.check()?;
+        starts.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
+        for &item in items.iter() {
+            let start = &mut starts[digit(item, pass)];
+            spare[*start as usize] = item;
+            *start += 1;
+        }
+        std::mem::swap(&mut items, &mut spare);
+    }
+    Ok(items)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn ranks_count_the_smaller_distinct_values() {
+        let mut rng = rand_xoshiro::SplitMix64::seed_from_u64(0);
+        let specials = [0.0, -0.0, f64::NAN, f64::MAX, f64::MIN, 5e-324, 1.0, 1.0 + f64::EPSILON];
+        for (rows, range) in [(1, 3), (9, 3), (300, 1000), (9000, 50), (9000, 1 << 30)] {
+            let mut draw = |_| match rng.random_range(0..40) {
+                special @ 0..8 => specials[special],
+                _ => 1.0 + f64::from(rng.random_range(-range..range)) * 1e-13,
+            };
+            let values: Vec<f64> = (0..rows).map(&mut draw).collect();
+            let mut sorted: Vec<f64> = values.iter().copied().filter(|x| !x.is_nan()).collect();
+            sorted.sort_by(f64::total_cmp);
+            sorted.dedup();
+            let mut ranks = vec![0; rows];
+            let view = ArrayView1::from(&values);
+            let spread = Ranker::default().rank(view, 0, &mut ranks, &Context::serial()).unwrap();
+            assert_eq!(spread.distinct as usize, sorted.len());
+            for (value, rank) in values.iter().zip(ranks) {
+                let smaller = sorted.partition_point(|other| other < value) as u32;
+                assert_eq!(rank, if value.is_nan() { MISSING } else { smaller });
+            }
+        }
+    }
+}

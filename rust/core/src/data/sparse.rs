@@ -1,0 +1,73 @@
+//! The ranks of a sparse matrix's stored cells, by row and by column. Zeros stay implicit.
+
+use super::ranking::Ranker;
+use super::{SparseRows, Table};
+use crate::runtime::Context;
+use crate::{Error, Result, memory};
+
+/// All cells are ranked together, so one rank stands for zero in every column.
+pub struct SparseRanks<'a> {
+    pub rows: SparseRows<'a>,
+    /// Beside `rows.values`. The cells of a column that is also given singly count as zero.
+    pub ranks: Vec<u32>,
+    pub zero: u32,
+    starts: Vec<usize>,
+    /// Rank in the high half and row in the low, sorted within each column.
+    by_column: Vec<u64>,
+}
+
+impl<'a> SparseRanks<'a> {
+    pub(super) fn new(table: &Table, rows: SparseRows<'a>, context: &Context) -> Result<Self> {
+        if rows.values.len() >= i32::MAX as usize {
+            return Err(Error::invalid("a sparse X may store at most 2,147,483,646 cells"));
+        }
+        let mut values = memory::with_capacity(rows.values.len() + 1)?;
+        let mut starts = memory::filled(table.n_columns() + 1, 0)?;
+        for (&column, &value) in rows.columns.iter().zip(rows.values) {
+            if value.is_infinite() {
+                return Err(Error::infinite(column as usize));
+            }
+            let value = if table.column(column as usize).is_some() { 0.0 } else { value };
+            starts[column as usize] += usize::from(value != 0.0);
+            values.push(value);
+        }
+        values.push(0.0);
+        let mut ranks = memory::zeroed(values.len())?;
+        Ranker::default().rank(values.as_slice().into(), 0, &mut ranks, context)?;
+        let zero = ranks[rows.values.len()];
+        drop(values);
+
+        // Each start begins as its column's end, and comes down as the column fills.
+        let mut stored = 0;
+        for start in &mut starts {
+            stored += *start;
+            *start = stored;
+        }
+        let mut by_column = memory::zeroed(stored)?;
+        for row in (0..table.n_rows()).rev() {
+            for at in rows.span(row).filter(|&at| ranks[at] != zero) {
+                let start = &mut starts[rows.columns[at] as usize];
+                *start -= 1;
+                by_column[*start] = u64::from(ranks[at]) << 32 | row as u64;
+            }
+        }
+        for (column, span) in starts.windows(2).enumerate() {
+            if column % 256 == 0 || span[1] - span[0] > 1 << 14 {
+                context.check()?;
+            }
+            by_column[span[0]..span[1]].sort_unstable();
+        }
+        Ok(Self { rows, ranks, zero, starts, by_column })
+    }
+
+    /// The column's cells other than zero, in order: rank in the high half, row in the low.
+    #[inline]
+    pub fn column(&self, column: u32) -> &[u64] {
+        &self.by_column[self.starts[column as usize]..self.starts[column as usize + 1]]
+    }
+
+    #[inline]
+    pub fn rank(&self, row: u32, column: u32) -> u32 {
+        self.rows.find(row as usize, column as usize).map_or(self.zero, |at| self.ranks[at])
+    }
+}

@@ -1,0 +1,37 @@
+//! The grower. A plain tree, a fold's tree and a forest's tree differ only in their sample.
+
+mod absent;
+mod best_first;
+mod depth_first;
+mod fragment;
+mod node;
+mod settings;
+
+pub use settings::{Amount, Settings};
+
+pub use crate::data::Dataset;
+use crate::data::Sample;
+use crate::model::Tree;
+use crate::runtime::Context;
+use crate::split::Plan;
+use crate::{Result, memory};
+use node::{Bud, Growth};
+
+pub fn grow(data: &Dataset, settings: &Settings, mut sample: Sample, seed: u64, context: &Context) -> Result<Tree> {
+    let plan = &Plan::new(*data, &settings.method, settings.leaf_limits(&sample), sample.rows.len())?;
+    let growth = &Growth {
+        plan,
+        settings,
+        context,
+        least_rows_to_split: settings.least_rows_to_split(&sample),
+        root_weight: sample.rows.iter().map(|row| row.weight).sum(),
+        weight_unit: sample.weight_unit,
+    };
+    let spare = &mut memory::zeroed(sample.rows.len())?;
+    let bounds = (f64::NEG_INFINITY, f64::INFINITY);
+    let root = Bud { rows: &mut sample.rows, spare, start: 0, depth: 0, seed, bounds };
+    match settings.max_leaf_nodes {
+        Some(leaves) => best_first::grow(growth, root, leaves),
+        None => depth_first::grow(growth, root),
+    }
+}

@@ -1,0 +1,97 @@
+//! Moves a node's rows to its children, and turns the cut in ranks into a test on values.
+
+use super::midpoint::midpoint;
+use super::standings::{Candidate, Cut};
+use crate::data::{Column, Dataset, Kind, MISSING, Row};
+use crate::{Result, memory};
+
+/// A chosen split.
+#[derive(Clone, Debug)]
+pub struct Split {
+    pub chosen: Candidate,
+    /// For a nominal column: the codes present in the node that go left, and right, in order.
+    pub levels: Option<[Vec<u32>; 2]>,
+    /// Whether no split could score more.
+    pub exact: bool,
+    /// Gains no further apart than this are equal.
+    pub tolerance: f64,
+}
+
+#[derive(Default)]
+pub struct Divider {
+    /// By code, and last for missing. All false between uses.
+    goes_left: Vec<bool>,
+    /// By row, for a sparse column: rank XOR the rank of zero. All zero between uses.
+    ranks: Vec<u32>,
+}
+
+impl Divider {
+    /// Writes the left rows and then the right ones to `to`, each in their order. Gives the
+    /// threshold, which means nothing for a nominal column.
+    pub fn divide(&mut self, data: &Dataset, split: &Split, rows: &[Row], to: &mut [Row]) -> Result<f64> {
+        let (chosen, column) = (&split.chosen, split.chosen.column);
+        match (data.ranked.ranks(column), &split.levels, &data.ranked.sparse) {
+            (Some(ranks), Some([left, _]), _) => {
+                let levels = data.ranked.columns[column as usize].spread.distinct;
+                let goes_left = memory::scratch(&mut self.goes_left, levels as usize + 1)?;
+                left.iter().for_each(|&code| goes_left[code as usize] = true);
+                goes_left[levels as usize] = chosen.missing_left == Some(true);
+                deal(chosen, rows, to, |row| goes_left[ranks.of(row).min(levels) as usize]);
+                left.iter().chain([&levels]).for_each(|&code| goes_left[code as usize] = false);
+                Ok(f64::NAN)
+            }
+            (Some(ranks), None, _) => Ok(by_rank(data, chosen, rows, to, |row| ranks.of(row))),
+            (None, _, Some(sparse)) if sparse.column(column).len() > 8 * rows.len() => {
+                Ok(by_rank(data, chosen, rows, to, |row| sparse.rank(row, column)))
+            }
+            (None, _, Some(sparse)) => {
+                let ranks = memory::scratch(&mut self.ranks, data.table.n_rows())?;
+                let cells = sparse.column(column).iter().map(|&cell| (cell as u32 as usize, (cell >> 32) as u32));
+                cells.clone().for_each(|(row, rank)| ranks[row] = rank ^ sparse.zero);
+                let threshold = by_rank(data, chosen, rows, to, |row| ranks[row as usize] ^ sparse.zero);
+                cells.for_each(|(row, _)| ranks[row] = 0);
+                Ok(threshold)
+            }
+            (None, _, None) => unreachable!("a column is dense or sparse"),
+        }
+    }
+}
+
+#[inline(always)]
+fn deal(chosen: &Candidate, rows: &[Row], to: &mut [Row], mut goes_left: impl FnMut(u32) -> bool) {
+    let (mut left, mut right) = (0, chosen.left_rows as usize);
+    for row in rows {
+        let is_left = goes_left(row.id);
+        to[std::hint::select_unpredictable(is_left, left, right)] = *row;
+        (left, right) = (left + usize::from(is_left), right + usize::from(!is_left));
+    }
+}
+
+fn by_rank(data: &Dataset, chosen: &Candidate, rows: &[Row], to: &mut [Row], rank_of: impl Fn(u32) -> u32) -> f64 {
+    let first_right = chosen.cut.last_left_rank() + 1;
+    // Adding one wraps the missing rank round to the bottom.
+    let wrap = u32::from(chosen.missing_left == Some(true));
+    // Counted from the first rank on the right, and wrapping, that rank is the least and the last
+    // one on the left is the greatest.
+    let (mut nearest_right, mut nearest_left) = (u64::MAX, 0);
+    deal(chosen, rows, to, |row| {
+        let rank = rank_of(row);
+        let key = u64::from(rank.wrapping_sub(first_right)) << 32 | u64::from(row);
+        (nearest_right, nearest_left) = (nearest_right.min(key), nearest_left.max(key));
+        rank.wrapping_add(wrap) < first_right + wrap
+    });
+    match chosen.cut {
+        Cut::Drawn(_, threshold) => threshold,
+        _ if rank_of(nearest_right as u32) == MISSING => f64::INFINITY,
+        _ => threshold_between(data, chosen.column, [nearest_left as u32, nearest_right as u32]),
+    }
+}
+
+/// The threshold between two rows' values.
+pub fn threshold_between(data: &Dataset, column: u32, rows: [u32; 2]) -> f64 {
+    let [below, above] = rows.map(|row| data.table.value(row as usize, column as usize));
+    match (data.ranked.columns[column as usize].kind, data.table.column(column as usize)) {
+        (Kind::Numeric, values) => midpoint(below, above, matches!(values, Some(Column::F32(_)))),
+        _ => below.midpoint(above),
+    }
+}

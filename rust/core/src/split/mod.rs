@@ -1,0 +1,31 @@
+//! The search for one node's best split.
+//!
+//! Generators (`thresholds`, `sorted`, `subsets`, `absolute`) propose left-hand cells, the
+//! `scanner` checks and scores them, and the `standings` break ties.
+
+mod absolute;
+mod divide;
+mod draw;
+mod histogram;
+mod lanes;
+mod levels;
+mod midpoint;
+mod network;
+mod penalty;
+mod plan;
+mod report;
+mod scanner;
+mod search;
+mod sorted;
+mod sparse;
+mod standings;
+mod subsets;
+mod summary;
+mod thresholds;
+
+pub use divide::{Divider, Split};
+pub use draw::mix;
+pub use plan::{Kernel, Method, Plan, Site};
+pub use report::{Reported, rank_splits};
+pub use search::Searcher;
+pub use summary::{Facts, Summary};

@@ -1,0 +1,152 @@
+//! What stays the same from node to node of one tree's search.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use fearless_simd::Level;
+
+use super::lanes::Group;
+use crate::criterion::{LeafLimits, Measure};
+use crate::data::{Dataset, Kind, Ranked, Row, Targets};
+use crate::runtime::Context;
+use crate::vector::{self, LANES};
+use crate::{Error, Result};
+
+/// A way of searching dense columns. All give the same answer; the node's size picks among them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kernel {
+    Network,
+    Histogram,
+    /// Sort the node's rows and offer every cut.
+    Sorted,
+    /// The usual choice, with every node shared among threads.
+    Parallel,
+}
+
+const KERNELS: [(&str, Kernel); 4] = [
+    ("network", Kernel::Network),
+    ("histogram", Kernel::Histogram),
+    ("sorted", Kernel::Sorted),
+    ("parallel", Kernel::Parallel),
+];
+static FORCED: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+impl Kernel {
+    /// Makes the whole process use one kernel, so that small tests can reach each.
+    pub fn force(name: Option<&str>) -> Result<()> {
+        let find = |name| KERNELS.iter().position(|kernel| kernel.0 == name);
+        let index = name.map_or(Some(usize::MAX), find);
+        FORCED.store(index.ok_or_else(|| Error::invalid("no such kernel"))?, Relaxed);
+        Ok(())
+    }
+
+    pub fn forced() -> Option<Self> {
+        KERNELS.get(FORCED.load(Relaxed)).map(|kernel| kernel.1)
+    }
+}
+
+/// How splits are chosen.
+#[derive(Clone, Debug)]
+pub struct Method {
+    pub measure: Measure,
+    pub random_splitter: bool,
+    pub max_features: Option<usize>,
+    /// For each column, -1, 0 or 1; or empty.
+    pub monotonic: Vec<i8>,
+    /// Whether the categorical search runs without a budget.
+    pub exhaustive: bool,
+    pub level_penalty: f64,
+    /// Whether ties between columns are drawn at random.
+    pub random_ties: bool,
+}
+
+impl Method {
+    fn validate(&self, data: &Dataset) -> Result<()> {
+        let classifies = matches!(self.measure, Measure::Gini | Measure::Entropy | Measure::Misclassification);
+        if classifies != matches!(data.targets, Targets::Classes { .. }) {
+            return Err(Error::invalid("criterion does not suit this kind of target"));
+        }
+        if let (Measure::Poisson, Targets::Numbers { values, .. }) = (self.measure, data.targets)
+            && values.iter().any(|&y| y < 0.0)
+        {
+            return Err(Error::invalid("y has negative values, which criterion='poisson' forbids"));
+        }
+        if self.monotonic.is_empty() {
+            return Ok(());
+        }
+        let columns = &data.ranked.columns;
+        let one_value = data.targets.n_outputs() == 1 && data.targets.n_classes().iter().all(|&n| n <= 2);
+        if self.monotonic.len() != columns.len() || !one_value {
+            return Err(Error::invalid(
+                "monotonic_cst needs an entry for each column, one output and at most two classes",
+            ));
+        }
+        let unordered = |&at: &usize| self.monotonic[at] != 0 && matches!(columns[at].kind, Kind::Nominal { .. });
+        let problem = "has levels in no order, so monotonic_cst must be 0 for it";
+        (0..columns.len()).find(unordered).map_or(Ok(()), |column| Err(Error::Column { column, problem }))
+    }
+}
+
+/// Columns sorted by how they are searched.
+#[derive(Default)]
+pub struct Lineup {
+    pub dense: Vec<u32>,
+    pub groups: Vec<Group>,
+    pub sparse: Vec<u32>,
+    /// Fewest levels first: the costly searches come when the score to beat is highest.
+    pub nominal: Vec<u32>,
+}
+
+impl Lineup {
+    pub fn set(&mut self, ranked: &Ranked, columns: impl Iterator<Item = u32>) {
+        [&mut self.dense, &mut self.sparse, &mut self.nominal].into_iter().for_each(Vec::clear);
+        for column in columns {
+            match &ranked.columns[column as usize] {
+                facts if facts.offset.is_none() => self.sparse.push(column),
+                facts if facts.takes_subsets() => self.nominal.push(column),
+                _ => self.dense.push(column),
+            }
+        }
+        self.nominal.sort_unstable_by_key(|&at| (ranked.columns[at as usize].spread.distinct, at));
+        self.groups.clear();
+        self.groups.extend(self.dense.chunks(LANES).map(|columns| Group::new(ranked, columns)));
+    }
+}
+
+pub struct Plan<'a> {
+    pub data: Dataset<'a>,
+    pub method: &'a Method,
+    pub leaf: LeafLimits,
+    /// Rows at the root.
+    pub n_rows: usize,
+    pub(super) all: Lineup,
+    pub(super) level: Level,
+    pub(super) kernel: Option<Kernel>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(data: Dataset<'a>, method: &'a Method, leaf: LeafLimits, n_rows: usize) -> Result<Self> {
+        method.validate(&data)?;
+        let mut all = Lineup::default();
+        all.set(data.ranked, 0..data.ranked.columns.len() as u32);
+        Ok(Self { data, method, leaf, n_rows, all, level: vector::level(), kernel: Kernel::forced() })
+    }
+}
+
+/// The node being searched.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub plan: &'a Plan<'a>,
+    pub rows: &'a [Row],
+    pub seed: u64,
+    /// The range that monotonic constraints above the node leave for its values.
+    pub bounds: (f64, f64),
+    pub context: &'a Context<'a>,
+}
+
+impl Site<'_> {
+    /// Small nodes are over too soon to be worth a look at the clock.
+    #[inline]
+    pub(super) fn check_if_large(&self) -> Result<()> {
+        if self.rows.len() > 1024 { self.context.check() } else { Ok(()) }
+    }
+}

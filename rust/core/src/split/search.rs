@@ -1,0 +1,192 @@
+//! Decides which columns a node looks at, and hands each to its generator.
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_xoshiro::SplitMix64;
+
+use super::absolute::{self, Absolute};
+use super::divide::Split;
+use super::draw::Deck;
+use super::plan::{Kernel, Lineup, Site};
+use super::scanner::{Ascent, Judge, Scanner};
+use super::sparse::SparseCells;
+use super::standings::{Candidate, Cut, Standings};
+use super::subsets::Subsets;
+use super::summary::{Summary, with_criterion};
+use super::thresholds::Thresholds;
+use super::sorted;
+use crate::criterion::{COUNT, Criterion, Measure, Medians};
+use crate::data::{Kind, SparseRanks};
+use crate::{Result, memory};
+
+/// One thread's scratch space, reused from node to node.
+#[derive(Default)]
+pub struct Searcher {
+    pub(super) standings: Standings,
+    deck: Deck,
+    lineup: Lineup,
+    generators: Generators,
+}
+
+#[derive(Default)]
+struct Generators {
+    thresholds: Thresholds,
+    subsets: Subsets,
+    sparse: SparseCells,
+    plain: Plain,
+}
+
+/// What the generators that take one column at a time need.
+#[derive(Default)]
+struct Plain {
+    absolute: absolute::Buffers,
+    ascent: Vec<f64>,
+    zeros: Vec<f64>,
+    keys: Vec<u64>,
+}
+
+impl Searcher {
+    /// The best allowed split of an impure node, which `summary` describes. It looks at `only`, if
+    /// given, or else at the columns that the method draws.
+    pub fn best(&mut self, site: &Site, summary: &Summary, only: Option<u32>) -> Result<Option<Split>> {
+        with_criterion!(summary, site.plan.method.measure, site.rows, |criterion| {
+            self.search(criterion, site, summary, only)
+        })?;
+        Ok(self.standings.winner().map(|&winner| {
+            let middle = summary.to_value(winner.middle);
+            self.describe(site, Candidate { middle, ..winner })
+        }))
+    }
+
+    pub(super) fn describe(&self, site: &Site, chosen: Candidate) -> Split {
+        let pool = |start, end| self.standings.levels[start as usize..end as usize].to_vec();
+        let levels = match (chosen.cut, site.plan.data.ranked.columns[chosen.column as usize].kind) {
+            (Cut::Levels { start, middle, end }, _) => Some([pool(start, middle), pool(middle, end)]),
+            (_, Kind::Nominal { .. }) => Some([vec![0], vec![1]]),
+            _ => None,
+        };
+        let exact = self.standings.exact && !site.plan.method.random_splitter;
+        Split { chosen, levels, exact, tolerance: self.standings.tolerance() }
+    }
+
+    fn search<C: Criterion>(&mut self, criterion: &C, site: &Site, summary: &Summary, only: Option<u32>) -> Result<()> {
+        let (plan, method, ranked) = (site.plan, site.plan.method, site.plan.data.ranked);
+        let medians = match summary {
+            Summary::Numbers(_, medians) => medians.as_ref(),
+            Summary::Classes(_) => None,
+        };
+        let loss = medians.map_or(criterion.loss(), |medians| medians.loss);
+        // Absolute error's losses are differences of sums of many terms of either sign.
+        let tolerance = medians.map_or(0.0, |_| 1e-12 * loss * criterion.total()[COUNT].log2());
+        let shuffle = method.random_ties.then_some(site.seed);
+        self.standings.reset(tolerance + criterion.tolerance(), C::MEASURE == Measure::Misclassification, shuffle);
+        let bounds = (summary.to_axis(site.bounds.0), summary.to_axis(site.bounds.1));
+        let judge = &Judge { criterion, loss, leaf: plan.leaf, directions: &method.monotonic, bounds };
+        let scanner = &mut Scanner { judge, standings: &mut self.standings };
+
+        let n_columns = ranked.columns.len();
+        let Some(count) = only.map(|_| 0).or(method.max_features.filter(|&count| count < n_columns)) else {
+            return self.generators.run(scanner, site, (&plan.all, true), medians);
+        };
+        let mut look_at = |scanner: &mut Scanner<C>, generators: &mut Generators, columns: &[u32]| {
+            self.lineup.set(ranked, columns.iter().copied());
+            generators.run(scanner, site, (&self.lineup, false), medians)?;
+            Ok(!scanner.standings.near.is_empty())
+        };
+        let generators = &mut self.generators;
+        if let Some(column) = only {
+            return look_at(scanner, generators, &[column]).map(drop);
+        }
+        let mut rng = SplitMix64::seed_from_u64(site.seed);
+        self.deck.gather(n_columns)?;
+        if look_at(scanner, generators, self.deck.deal(count, &mut rng))? {
+            return Ok(());
+        }
+        // As in scikit-learn, the search goes on past `max_features` until some column can split.
+        if let Some(sparse) = &ranked.sparse {
+            let found = generators.sparse.collect(shape(site, sparse), site.rows, None)?;
+            let mut others = memory::with_capacity(found.len() + ranked.stored.len())?;
+            others.extend(found.iter().map(|(column, _)| column).chain(&ranked.stored));
+            others.sort_unstable();
+            others.shuffle(&mut rng);
+            while others.pop().map(|at| look_at(scanner, generators, &[at])).transpose()? == Some(false) {}
+            return Ok(());
+        }
+        while let hand @ [_] = self.deck.deal(1, &mut rng)
+            && !look_at(scanner, generators, hand)?
+        {}
+        Ok(())
+    }
+}
+
+fn shape<'a>(site: &Site, sparse: &'a SparseRanks) -> (&'a SparseRanks<'a>, usize, usize) {
+    (sparse, site.plan.data.table.n_rows(), site.plan.data.table.n_columns())
+}
+
+impl Generators {
+    fn run<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        (lineup, is_all): (&Lineup, bool),
+        medians: Option<&Medians>,
+    ) -> Result<()> {
+        let (plan, ranked) = (site.plan, site.plan.data.ranked);
+        let by_ranks = medians.is_none() && !plan.method.random_splitter;
+        let mut keys = std::mem::take(&mut self.plain.keys);
+        if by_ranks && plan.kernel != Some(Kernel::Sorted) && !scanner.standings.keep_all {
+            self.thresholds.search(scanner, site, &lineup.groups)?;
+        } else {
+            for &column in &lineup.dense {
+                let ranks = ranked.ranks(column).expect("the column is dense");
+                let keys = sorted::dense_keys(ranks, site.rows, &mut keys)?;
+                self.plain.search(scanner, site, (column, keys), medians)?;
+            }
+        }
+        if let Some(sparse) = ranked.sparse.as_ref().filter(|_| !lineup.sparse.is_empty()) {
+            let wanted = (!is_all).then_some(&*lineup.sparse);
+            for (column, stored) in self.sparse.collect(shape(site, sparse), site.rows, wanted)? {
+                if by_ranks {
+                    let Plain { ascent, zeros, .. } = &mut self.plain;
+                    let ascent = Ascent::new(*column, scanner.judge.criterion.width(), ascent);
+                    sorted::scan(scanner, ascent, (site.rows, stored), (sparse.zero, zeros))?;
+                } else {
+                    let keys = sorted::with_zeros(stored, sparse.zero, site.rows.len(), &mut keys)?;
+                    self.plain.search(scanner, site, (*column, keys), medians)?;
+                }
+            }
+        }
+        self.plain.keys = keys;
+        let mut absolute = medians.map(|node| Absolute { node, buffers: &mut self.plain.absolute });
+        self.subsets.search(scanner, site, &lineup.nominal, absolute.as_mut())
+    }
+}
+
+impl Plain {
+    /// `keys` has a key for each of the node's rows, in their order.
+    fn search<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        (column, keys): (u32, &mut [u64]),
+        medians: Option<&Medians>,
+    ) -> Result<()> {
+        site.check_if_large()?;
+        if !scanner.standings.could_win(column, scanner.judge.loss) {
+            return Ok(());
+        }
+        let only = match site.plan.method.random_splitter.then(|| sorted::draw_cut(site, column, keys)) {
+            Some(None) => return Ok(()),
+            drawn => drawn.flatten(),
+        };
+        let ascent = Ascent::new(column, scanner.judge.criterion.width(), &mut self.ascent);
+        if let (Some(cut), None) = (only, medians) {
+            return sorted::offer_one(scanner, ascent, (site.rows, keys), cut);
+        }
+        keys.sort_unstable_by_key(|key| (key >> 32) as u32);
+        match medians {
+            Some(node) => Absolute { node, buffers: &mut self.absolute }.scan(scanner, (column, only), (site.rows, keys)),
+            None => sorted::scan(scanner, ascent, (site.rows, keys), (0, &mut self.zeros)),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The splits that can still win a node, and the tie rule.
+//!
+//! Ties are judged against the final maximum: of the scores within the tolerance of it, the best
+//! tiebreak wins, then the first column, then the first cut offered. So the winner does not depend
+//! on the order in which columns are searched, nor on which losers were skipped.
+
+use crate::{Result, memory};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cut {
+    /// Ranks up to this go left.
+    Rank(u32),
+    /// The same, with a threshold that was drawn and is not to be a midpoint.
+    Drawn(u32, f64),
+    /// A range of [`Standings::levels`]: the codes that go left, then from `middle` those that do not.
+    Levels { start: u32, middle: u32, end: u32 },
+}
+
+impl Cut {
+    pub fn last_left_rank(self) -> u32 {
+        match self {
+            Self::Rank(rank) | Self::Drawn(rank, _) => rank,
+            Self::Levels { .. } => unreachable!("levels have no order"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    pub column: u32,
+    pub cut: Cut,
+    /// `None` if the node has no missing value in the column.
+    pub missing_left: Option<bool>,
+    pub gain: f64,
+    /// The gain, less any charge on the column.
+    pub score: f64,
+    pub tiebreak: f64,
+    pub left_rows: u32,
+    pub heavier_left: bool,
+    /// Halfway between the sides' values; worked out only under monotonic constraints.
+    pub middle: f64,
+}
+
+#[derive(Default)]
+pub struct Standings {
+    pub near: Vec<Candidate>,
+    pub levels: Vec<u32>,
+    /// Whether nothing that was left unsearched could win.
+    pub exact: bool,
+    /// Keep every candidate, not only those that can win.
+    pub keep_all: bool,
+    best: f64,
+    tolerance: f64,
+    has_tiebreak: bool,
+    /// Shuffles the order of columns.
+    shuffle: Option<u64>,
+}
+
+impl Standings {
+    pub fn reset(&mut self, tolerance: f64, has_tiebreak: bool, shuffle: Option<u64>) {
+        self.near.clear();
+        self.levels.clear();
+        (self.best, self.exact) = (f64::MIN, true);
+        (self.tolerance, self.has_tiebreak, self.shuffle) = (tolerance, has_tiebreak, shuffle);
+    }
+
+    pub fn tolerance(&self) -> f64 {
+        self.tolerance
+    }
+
+    /// A score below this cannot win.
+    #[inline(always)]
+    pub fn floor(&self) -> f64 {
+        self.best - self.tolerance
+    }
+
+    /// Notes that some candidate, offered or soon to be, reaches this score.
+    #[inline(always)]
+    pub fn expect(&mut self, score: f64) {
+        if score > self.best && !self.keep_all {
+            self.best = score;
+        }
+    }
+
+    #[inline(always)]
+    pub fn order(&self, column: u32) -> u64 {
+        self.shuffle.map_or(column.into(), |seed| super::draw::mix(seed, column.into()))
+    }
+
+    /// Whether a cut of this column with this score could win.
+    #[inline(always)]
+    pub fn could_win(&self, column: u32, score: f64) -> bool {
+        // Small nodes tie in most columns, and an equal that comes later can never win.
+        let yields_to = |last: &Candidate| {
+            score <= last.score + self.tolerance / 64.0
+                && !(self.has_tiebreak || self.keep_all)
+                && self.order(last.column) <= self.order(column)
+        };
+        score >= self.floor() && !self.near.last().is_some_and(yields_to)
+    }
+
+    pub fn enter(&mut self, candidate: Candidate) -> Result<()> {
+        self.expect(candidate.score);
+        let beats = |other: &Candidate| {
+            let tied = other.score <= candidate.score;
+            other.score < self.best - self.tolerance
+                || tied && other.tiebreak < candidate.tiebreak - self.tolerance
+        };
+        while !self.keep_all && self.near.last().is_some_and(beats) {
+            self.near.pop();
+        }
+        let loses_to = |last: &Candidate| {
+            last.score >= candidate.score && last.tiebreak > candidate.tiebreak + self.tolerance
+        };
+        if !self.keep_all && self.near.last().is_some_and(loses_to) {
+            return Ok(());
+        }
+        memory::push(&mut self.near, candidate)
+    }
+
+    pub fn winner(&self) -> Option<&Candidate> {
+        if let [only] = self.near.as_slice() {
+            return Some(only);
+        }
+        let best = self.near.iter().map(|near| near.score).fold(f64::MIN, f64::max);
+        let tied = || self.near.iter().filter(|near| near.score >= best - self.tolerance);
+        let tiebreak = tied().map(|tied| tied.tiebreak).fold(f64::MIN, f64::max);
+        let finalists = tied().filter(|tied| tied.tiebreak >= tiebreak - self.tolerance);
+        finalists.min_by_key(|finalist| self.order(finalist.column))
+    }
+}

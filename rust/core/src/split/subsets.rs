@@ -1,0 +1,142 @@
+//! The best subset of each nominal column's levels, charged for their number.
+
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::SplitMix64;
+
+use super::absolute::Absolute;
+use super::draw::mix;
+use super::levels::Levels;
+use super::penalty;
+use super::plan::Site;
+use super::scanner::{Place, Scanner};
+use super::standings::Cut;
+use crate::criterion::{Criterion, Measure, WEIGHT, merge};
+use crate::data::MISSING;
+use crate::partition::{Request, Search};
+use crate::{Result, memory};
+
+#[derive(Default)]
+pub struct Subsets {
+    levels: Levels,
+    search: Search,
+    /// For each level present, whether it goes left.
+    sides: Vec<bool>,
+    left: Vec<f64>,
+    /// The node's, once a charge has needed it.
+    effective_rows: Option<f64>,
+}
+
+impl Subsets {
+    /// `columns` have their fewest levels first.
+    pub fn search<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        columns: &[u32],
+        mut absolute: Option<&mut Absolute>,
+    ) -> Result<()> {
+        let (criterion, ranked) = (scanner.judge.criterion, site.plan.data.ranked);
+        let mut lanes = 0..0;
+        self.effective_rows = None;
+        for (at, &column) in columns.iter().enumerate() {
+            if !scanner.standings.could_win(column, scanner.judge.loss) {
+                continue;
+            }
+            site.check_if_large()?;
+            if !lanes.contains(&at) {
+                lanes = at..at + self.levels.tally_lanes(criterion, site, &columns[at..])?;
+            }
+            let levels = ranked.columns[column as usize].spread.distinct;
+            if lanes.contains(&at) {
+                self.levels.take_lane(criterion, at - lanes.start, levels);
+            } else {
+                let ranks = ranked.ranks(column).expect("nominal columns are dense");
+                self.levels.tally(criterion, site, ranks, levels)?;
+            }
+            if self.levels.codes.len() < 2 {
+                continue;
+            }
+            let charge = self.charge(scanner, site);
+            // A charged misclassification gain stops at zero, where it still ties.
+            let floor = match scanner.standings.floor() {
+                floor if C::MEASURE == Measure::Misclassification && floor <= 0.0 => f64::NEG_INFINITY,
+                f64::MIN => f64::NEG_INFINITY,
+                floor => floor + charge,
+            };
+            if self.choose_sides(scanner, site, (column, floor), absolute.as_deref_mut())? {
+                self.offer(scanner, site, (column, charge), absolute.as_deref_mut())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn charge<C: Criterion>(&mut self, scanner: &Scanner<C>, site: &Site) -> f64 {
+        let (criterion, level_penalty) = (scanner.judge.criterion, site.plan.method.level_penalty);
+        if level_penalty == 0.0 {
+            return 0.0;
+        }
+        let effective_rows = || penalty::effective_rows(site.rows, criterion.total()[WEIGHT]);
+        let rows = *self.effective_rows.get_or_insert_with(effective_rows);
+        level_penalty * penalty::chance_gain(criterion, &self.levels.cells, scanner.judge.loss, rows)
+    }
+
+    /// Fills `sides`, unless no allowed partition reaches the floor.
+    fn choose_sides<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        (column, floor): (u32, f64),
+        absolute: Option<&mut Absolute>,
+    ) -> Result<bool> {
+        let (judge, method, count) = (scanner.judge, site.plan.method, self.levels.codes.len());
+        self.sides.clear();
+        memory::reserve(&mut self.sides, count)?;
+        if method.random_splitter {
+            let mut rng = SplitMix64::seed_from_u64(mix(site.seed, !u64::from(column)));
+            while !self.sides.contains(&false) {
+                self.sides.clear();
+                self.sides.extend((0..count).map(|at| at == 0 || rng.random()));
+            }
+            return Ok(true);
+        }
+        let floor = if absolute.is_some() { f64::NEG_INFINITY } else { floor };
+        let request = Request { cells: &self.levels.cells, leaf: judge.leaf, floor, exhaustive: method.exhaustive };
+        let outcome = self.search.run(judge.criterion, &request, site.context)?;
+        scanner.standings.exact &= outcome.exact && (absolute.is_none() || count == 2);
+        self.sides.extend(self.search.left());
+        Ok(outcome.found)
+    }
+
+    fn offer<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        (column, charge): (u32, f64),
+        absolute: Option<&mut Absolute>,
+    ) -> Result<()> {
+        let (judge, codes, sides) = (scanner.judge, &self.levels.codes, &self.sides);
+        let left = memory::scratch(&mut self.left, judge.criterion.width())?;
+        left.fill(0.0);
+        let cells = self.levels.cells.chunks_exact(left.len()).zip(sides);
+        cells.filter(|(_, side)| **side).for_each(|(cell, _)| merge(left, cell));
+        let mut gain = judge.leaf.score(judge.criterion, &*left);
+        if let Some(absolute) = absolute.filter(|_| gain.is_finite()) {
+            let ranks = site.plan.data.ranked.ranks(column).expect("nominal columns are dense");
+            gain = absolute.gain(site.rows, |row| sides[self.levels.index_of(ranks.of(row.id))])?;
+        }
+        if !gain.is_finite() {
+            return Ok(());
+        }
+        let pool = &mut scanner.standings.levels;
+        memory::reserve(pool, codes.len())?;
+        let start = pool.len() as u32;
+        let [middle, end] = [true, false].map(|wanted| {
+            let on_side = codes.iter().zip(sides).filter(|&(&code, &side)| side == wanted && code != MISSING);
+            pool.extend(on_side.map(|(code, _)| code));
+            pool.len() as u32
+        });
+        let missing_left = (codes.last() == Some(&MISSING)).then(|| sides[codes.len() - 1]);
+        let place = Place { column, cut: Cut::Levels { start, middle, end }, missing_left };
+        scanner.enter(place, &*left, (gain, charge), [0.0; 2])
+    }
+}

@@ -122,3 +122,25 @@ def oob_importances(
     members: Sequence[tuple[Tree, int]], training: Training, n_draws: int, threads: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """For each column, the mean and standard deviation over trees of the rise in loss."""
+
+# Impurity and information. Entropy is in bits.
+
+def impurity(counts: NDArray[np.float64], criterion: str) -> float: ...
+def impurity_decrease(table: NDArray[np.float64], criterion: str) -> float:
+    """For a table of branches x classes."""
+
+def conditional_entropy(
+    x: NDArray[np.int32], y: NDArray[np.int32], weights: NDArray[np.float64] | None
+) -> tuple[float, float]:
+    """H(Y given X) and H(Y), for codes that count from zero."""
+
+def rank_splits(
+    training: Training, settings: Settings, every: bool, threads: int
+) -> list[tuple[int, float, list[int] | None, bool, float, bool]]:
+    """Best first: column, threshold, left codes, whether gaps go left, gain, and if it is exact."""
+
+# For tests, which must reach every path on small inputs. These act on the whole process.
+
+def cpu_levels() -> list[str]: ...
+def force(level: int | None, kernel: str | None) -> None:
+    """An index into `cpu_levels`, and "network", "histogram", "sorted" or "parallel"."""

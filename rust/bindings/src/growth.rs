@@ -11,7 +11,13 @@ use crate::settings::BorrowedSettings;
 use crate::tree::Tree;
 
 #[pyfunction]
-pub fn grow(py: Python, training: BorrowedTraining, settings: BorrowedSettings, seed: u64, threads: usize) -> PyResult<Tree> {
+pub fn grow(
+    py: Python,
+    training: BorrowedTraining,
+    settings: BorrowedSettings,
+    seed: u64,
+    threads: usize,
+) -> PyResult<Tree> {
     let settings = settings.resolve()?;
     let tree = training.run(py, threads, 1, None, |data, weights, context| {
         let sample = Sample::all(&data.targets, data.table.n_rows(), weights)?;
@@ -24,16 +30,30 @@ pub fn grow(py: Python, training: BorrowedTraining, settings: BorrowedSettings, 
 type SplitRecord = (u32, f64, Option<Vec<u32>>, bool, f64, bool);
 
 #[pyfunction]
-pub fn rank_splits(py: Python, training: BorrowedTraining, settings: BorrowedSettings, every: bool, threads: usize) -> PyResult<Vec<SplitRecord>> {
+pub fn rank_splits(
+    py: Python,
+    training: BorrowedTraining,
+    settings: BorrowedSettings,
+    every: bool,
+    threads: usize,
+) -> PyResult<Vec<SplitRecord>> {
     let settings = settings.resolve()?;
     let reports = training.run(py, threads, 1, None, |data, weights, context| {
         let sample = Sample::all(&data.targets, data.table.n_rows(), weights)?;
-        let plan = Plan::new(*data, &settings.method, settings.leaf_limits(&sample), sample.rows.len())?;
+        let plan =
+            Plan::new(*data, &settings.method, settings.leaf_limits(&sample), sample.rows.len())?;
         split::rank_splits(&plan, &sample.rows, every, context)
     })?;
     let record = |Reported { split, threshold, gain }| {
         let missing_left = split.chosen.missing_left.unwrap_or(split.chosen.heavier_left);
-        (split.chosen.column, threshold, split.levels.map(|[left, _]| left), missing_left, gain, split.exact)
+        (
+            split.chosen.column,
+            threshold,
+            split.levels.map(|[left, _]| left),
+            missing_left,
+            gain,
+            split.exact,
+        )
     };
     Ok(reports.into_iter().map(record).collect())
 }

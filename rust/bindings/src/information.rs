@@ -13,10 +13,15 @@ pub fn impurity(py: Python, counts: PyReadonlyArray1<f64>, criterion: &str) -> P
 }
 
 #[pyfunction]
-pub fn impurity_decrease(py: Python, table: PyReadonlyArray2<f64>, criterion: &str) -> PyResult<f64> {
+pub fn impurity_decrease(
+    py: Python,
+    table: PyReadonlyArray2<f64>,
+    criterion: &str,
+) -> PyResult<f64> {
     let table = table.as_array();
     let counts: Vec<f64> = table.iter().copied().collect();
-    let (before, after) = Gate::new(py, 1, 0).run(|_| impurities(&counts, table.ncols(), criterion.parse()?))?;
+    let (before, after) =
+        Gate::new(py, 1, 0).run(|_| impurities(&counts, table.ncols(), criterion.parse()?))?;
     Ok(before - after)
 }
 

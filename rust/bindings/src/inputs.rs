@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use billhook_core::data::{Base, Column, Dataset, Kind, Ranked, SparseRows, Table, Targets};
 use billhook_core::runtime::Context;
 use billhook_core::split::Kernel;
-use billhook_core::data::{Base, Column, Dataset, Kind, Ranked, SparseRows, Table, Targets};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

@@ -6,9 +6,9 @@ mod growth;
 mod information;
 mod inputs;
 mod partition;
-mod settings;
 mod predictor;
 mod prune;
+mod settings;
 mod tree;
 
 #[pyo3::pymodule]
@@ -16,11 +16,11 @@ mod _core {
     #[pymodule_export]
     use crate::format::{decode_trees, encode_trees};
     #[pymodule_export]
-    use crate::partition::best_partition;
-    #[pymodule_export]
     use crate::growth::{cpu_levels, force, grow, rank_splits};
     #[pymodule_export]
     use crate::information::{conditional_entropy, impurity, impurity_decrease};
+    #[pymodule_export]
+    use crate::partition::best_partition;
     #[pymodule_export]
     use crate::predictor::Predictor;
     #[pymodule_export]

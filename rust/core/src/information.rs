@@ -45,7 +45,8 @@ pub fn impurities(counts: &[f64], n_classes: usize, measure: Measure) -> Result<
 /// H(Y), and H(Y given X), for codes that count from zero.
 pub fn entropies(x: &[i32], y: &[i32], weights: Option<&[f64]>) -> Result<(f64, f64)> {
     let lengths_agree = x.len() == y.len() && weights.is_none_or(|all| all.len() == x.len());
-    let count = |codes: &[i32]| codes.iter().map(|&code| code as u32 as usize + 1).max().unwrap_or(0);
+    let count =
+        |codes: &[i32]| codes.iter().map(|&code| code as u32 as usize + 1).max().unwrap_or(0);
     let (n_branches, n_classes) = (count(x), count(y));
     if !lengths_agree || n_branches.max(n_classes) > i32::MAX as usize {
         return Err(Error::invalid("x, y and sample_weight must be codes of the same length"));

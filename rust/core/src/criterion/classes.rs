@@ -127,8 +127,7 @@ impl<'a> ClassSummary<'a> {
         let outputs = self.n_outputs();
         for output in 1..outputs {
             let code = self.codes[row.id as usize * outputs + output] as u32;
-            cell[self.entry(self.offsets[output] + code)] +=
-                weight;
+            cell[self.entry(self.offsets[output] + code)] += weight;
         }
     }
 

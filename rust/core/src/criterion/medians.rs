@@ -21,6 +21,8 @@ pub struct Medians {
     pub medians: Vec<f64>,
     /// The weighted sum of distances from the medians.
     pub loss: f64,
+    /// What distances were multiplied by.
+    pub scale: f64,
 }
 
 impl Medians {
@@ -29,7 +31,7 @@ impl Medians {
         let sorted = memory::scratch(&mut self.sorted, len)?.chunks_mut(rows.len());
         let places = memory::scratch(&mut self.places, len)?.chunks_mut(rows.len());
         self.medians.clear();
-        self.loss = 0.0;
+        (self.loss, self.scale) = (0.0, node.scale);
         for (output, (sorted, places)) in sorted.zip(places).enumerate() {
             for (at, (item, row)) in (0..).zip(sorted.iter_mut().zip(rows)) {
                 *item = (node.target(row, output), at);

@@ -115,16 +115,31 @@ impl<'a> Ranked<'a> {
         let jobs = self.stored[slots.clone()].iter().zip(ranks.chunks_mut(table.n_rows()));
         let spreads = context.map(jobs, |(&at, ranks)| {
             let at = at as usize;
-            rankers.lend(Ranker::default, |ranker| match (table.column(at), self.columns[at].kind) {
-                (Some(Column::F32(values)), Kind::Numeric) => ranker.rank(values, at, ranks, context),
-                (Some(Column::F64(values)), Kind::Numeric) => ranker.rank(values, at, ranks, context),
-                (Some(Column::Codes(codes)), Kind::Ordered { levels } | Kind::Nominal { levels })
-                    if codes.iter().all(|&code| code == MISSING_CODE || (code as u32) < levels) =>
-                {
-                    ndarray::Zip::from(&mut *ranks).and(codes).for_each(|to, &code| *to = code as u32);
-                    Ok(Spread { distinct: levels, has_missing: ranks.contains(&MISSING) })
+            rankers.lend(Ranker::default, |ranker| {
+                match (table.column(at), self.columns[at].kind) {
+                    (Some(Column::F32(values)), Kind::Numeric) => {
+                        ranker.rank(values, at, ranks, context)
+                    }
+                    (Some(Column::F64(values)), Kind::Numeric) => {
+                        ranker.rank(values, at, ranks, context)
+                    }
+                    (
+                        Some(Column::Codes(codes)),
+                        Kind::Ordered { levels } | Kind::Nominal { levels },
+                    ) if codes
+                        .iter()
+                        .all(|&code| code == MISSING_CODE || (code as u32) < levels) =>
+                    {
+                        ndarray::Zip::from(&mut *ranks)
+                            .and(codes)
+                            .for_each(|to, &code| *to = code as u32);
+                        Ok(Spread { distinct: levels, has_missing: ranks.contains(&MISSING) })
+                    }
+                    _ => Err(Error::Column {
+                        column: at,
+                        problem: "does not fit its declared levels",
+                    }),
                 }
-                _ => Err(Error::Column { column: at, problem: "does not fit its declared levels" }),
             })
         })?;
         for (slot, spread) in slots.zip(spreads) {

@@ -1,8 +1,12 @@
 //! A borrowed table of numbers and level codes, in whatever layout the user holds it.
 
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::{ArrayBase, Ix1, Ix2, ViewRepr};
 
 use crate::{Error, Result};
+
+// ndarray's own aliases leave the element to a projection, which makes the lifetime invariant.
+type ArrayView1<'a, T> = ArrayBase<ViewRepr<&'a T>, Ix1, T>;
+type ArrayView2<'a, T> = ArrayBase<ViewRepr<&'a T>, Ix2, T>;
 
 pub const MISSING_CODE: i32 = -1;
 /// A label that the fit never met.

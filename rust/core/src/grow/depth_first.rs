@@ -4,6 +4,7 @@
 //! usually the largest. So each task's nodes are one stretch of the finished tree.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::Scope;
@@ -24,11 +25,20 @@ struct Tasks<'a> {
     /// Each with its first node's `start`.
     fragments: Mutex<Vec<Result<(usize, Fragment)>>>,
     least_shared_rows: usize,
+    /// Tasks spawned and not yet begun.
+    on_offer: AtomicUsize,
 }
 
 pub fn grow<'a>(growth: &'a Growth<'a>, root: Bud) -> Result<Tree> {
-    let least_shared_rows = if Kernel::forced() == Some(Kernel::Parallel) { 1 } else { LEAST_SHARED_ROWS };
-    let tasks = Tasks { growth, growers: Shelf::default(), fragments: Mutex::default(), least_shared_rows };
+    let least_shared_rows =
+        if Kernel::forced() == Some(Kernel::Parallel) { 1 } else { LEAST_SHARED_ROWS };
+    let tasks = Tasks {
+        growth,
+        growers: Shelf::default(),
+        fragments: Mutex::default(),
+        least_shared_rows,
+        on_offer: AtomicUsize::new(0),
+    };
     if growth.context.threads() > 1 {
         rayon::in_place_scope(|scope| tasks.run(root, Some(scope)));
     } else {
@@ -46,19 +56,30 @@ pub fn grow<'a>(growth: &'a Growth<'a>, root: Bud) -> Result<Tree> {
 impl<'a> Tasks<'a> {
     fn run<'s>(&'s self, bud: Bud<'s>, scope: Option<&Scope<'s>>) {
         let start = bud.start;
-        let grown = self.growers.lend(|| Grower::new(self.growth), |grower| self.subtree(grower, bud, scope));
+        let grown = self
+            .growers
+            .lend(|| Grower::new(self.growth), |grower| self.subtree(grower, bud, scope));
         let mut fragments = self.fragments.lock().unwrap_or_else(PoisonError::into_inner);
         fragments.push(grown.map(|fragment| (start, fragment)));
     }
 
-    fn subtree<'s>(&'s self, grower: &mut Grower, root: Bud<'s>, scope: Option<&Scope<'s>>) -> Result<Fragment> {
+    fn subtree<'s>(
+        &'s self,
+        grower: &mut Grower,
+        root: Bud<'s>,
+        scope: Option<&Scope<'s>>,
+    ) -> Result<Fragment> {
         let mut fragment = Fragment::new(&self.growth.plan.data);
         let mut stack = VecDeque::from([root]);
         while let Some(bud) = stack.pop_back() {
             if let Some(scope) = scope.filter(|_| self.should_share(&bud, &stack))
                 && let Some(last) = stack.pop_front()
             {
-                scope.spawn(move |scope| self.run(last, Some(scope)));
+                self.on_offer.fetch_add(1, Relaxed);
+                scope.spawn(move |scope| {
+                    self.on_offer.fetch_sub(1, Relaxed);
+                    self.run(last, Some(scope));
+                });
             }
             if let Some(opened) = grower.open(&bud, &mut fragment)? {
                 let [left, right] = grower.divide(bud, &opened, &mut fragment)?;
@@ -68,13 +89,13 @@ impl<'a> Tasks<'a> {
         Ok(fragment)
     }
 
-    /// Keeps one task on offer while there is enough work both to keep and to give.
+    /// Keeps a task on offer to each other thread while there is enough work both to keep and to give.
     fn should_share(&self, bud: &Bud, stack: &VecDeque<Bud>) -> bool {
         let Some(last) = stack.front() else { return false };
         let kept = last.start - bud.start;
         kept >= self.least_shared_rows
             && kept + last.rows.len() >= 4 * self.least_shared_rows
             && self.growth.context.has_spare_threads()
-            && rayon::current_thread_has_pending_tasks() == Some(false)
+            && self.on_offer.load(Relaxed) + 1 < self.growth.context.threads()
     }
 }

@@ -26,7 +26,10 @@ impl Fragment {
     }
 
     /// The tree whose preorder is these pieces, one after the other.
-    pub fn join<'a>(data: &Dataset, pieces: impl Iterator<Item = (&'a Self, Range<usize>)> + Clone) -> Result<Tree> {
+    pub fn join<'a>(
+        data: &Dataset,
+        pieces: impl Iterator<Item = (&'a Self, Range<usize>)> + Clone,
+    ) -> Result<Tree> {
         let mut whole = Self::new(data);
         whole.0.nodes = memory::with_capacity(pieces.clone().map(|(_, nodes)| nodes.len()).sum())?;
         for (piece, nodes) in pieces {
@@ -39,7 +42,9 @@ impl Fragment {
         for node in &piece.nodes[nodes.clone()] {
             let mut node = *node;
             if let Some(Rule { test: Test::Listed(set), .. }) = &mut node.rule {
-                *set = self.0.level_sets.push(piece.level_sets.get(*set as usize).iter().copied())? as u32;
+                *set =
+                    self.0.level_sets.push(piece.level_sets.get(*set as usize).iter().copied())?
+                        as u32;
             }
             self.0.nodes.push(node);
         }

@@ -17,8 +17,15 @@ use crate::split::Plan;
 use crate::{Result, memory};
 use node::{Bud, Growth};
 
-pub fn grow(data: &Dataset, settings: &Settings, mut sample: Sample, seed: u64, context: &Context) -> Result<Tree> {
-    let plan = &Plan::new(*data, &settings.method, settings.leaf_limits(&sample), sample.rows.len())?;
+pub fn grow(
+    data: &Dataset,
+    settings: &Settings,
+    mut sample: Sample,
+    seed: u64,
+    context: &Context,
+) -> Result<Tree> {
+    let plan =
+        &Plan::new(*data, &settings.method, settings.leaf_limits(&sample), sample.rows.len())?;
     let growth = &Growth {
         plan,
         settings,

@@ -54,7 +54,13 @@ pub struct Grower<'a> {
 impl<'a> Grower<'a> {
     pub fn new(growth: &'a Growth<'a>) -> Self {
         let summary = Summary::new(growth.plan.data.targets, growth.plan.method.measure);
-        Self { growth, summary, searcher: Searcher::default(), divider: Divider::default(), unchecked_rows: 0 }
+        Self {
+            growth,
+            summary,
+            searcher: Searcher::default(),
+            divider: Divider::default(),
+            unchecked_rows: 0,
+        }
     }
 
     /// Adds the node to the fragment as a leaf, and finds its split unless a limit stops it.
@@ -66,7 +72,8 @@ impl<'a> Grower<'a> {
             context.check()?;
         }
         let facts = self.summary.summarise(bud.rows, plan.method.measure)?;
-        let (weight, impurity) = (facts.weight * self.growth.weight_unit, facts.per_weight(facts.loss));
+        let (weight, impurity) =
+            (facts.weight * self.growth.weight_unit, facts.per_weight(facts.loss));
         let at = fragment.len();
         let leaf = Node { rule: None, right: 0, rows: bud.rows.len() as u32, weight, impurity };
         memory::push(&mut fragment.0.nodes, leaf)?;
@@ -79,7 +86,8 @@ impl<'a> Grower<'a> {
         }
         let site = Site { plan, rows: bud.rows, seed: bud.seed, bounds: bud.bounds, context };
         let gains_enough = |split: &Split| {
-            let decrease = facts.rescale((split.chosen.gain + split.tolerance) / self.growth.root_weight, 1.0);
+            let decrease =
+                facts.rescale((split.chosen.gain + split.tolerance) / self.growth.root_weight, 1.0);
             settings.min_impurity_decrease == 0.0 || decrease >= settings.min_impurity_decrease
         };
         let split = self.searcher.best(&site, &self.summary, None)?;
@@ -87,17 +95,26 @@ impl<'a> Grower<'a> {
     }
 
     /// Gives the node its rule, and its rows to its children.
-    pub fn divide<'r>(&mut self, bud: Bud<'r>, opened: &Opened, fragment: &mut Fragment) -> Result<[Bud<'r>; 2]> {
+    pub fn divide<'r>(
+        &mut self,
+        bud: Bud<'r>,
+        opened: &Opened,
+        fragment: &mut Fragment,
+    ) -> Result<[Bud<'r>; 2]> {
         let (plan, split, chosen) = (self.growth.plan, &opened.split, &opened.split.chosen);
         let threshold = self.divider.divide(&plan.data, split, bud.rows, bud.spare)?;
-        let (test, unseen_left) = match (&split.levels, plan.data.ranked.columns[chosen.column as usize].kind) {
-            (Some(levels), _) => {
-                let (unseen_left, listed) = absent::route(split, levels);
-                (Test::Listed(fragment.0.level_sets.push(listed.iter().copied())? as u32), unseen_left)
-            }
-            (None, Kind::Numeric) => (Test::AtMost(threshold), chosen.heavier_left),
-            (None, _) => (Test::UpToLevel(threshold), chosen.heavier_left),
-        };
+        let (test, unseen_left) =
+            match (&split.levels, plan.data.ranked.columns[chosen.column as usize].kind) {
+                (Some(levels), _) => {
+                    let (unseen_left, listed) = absent::route(split, levels);
+                    (
+                        Test::Listed(fragment.0.level_sets.push(listed.iter().copied())? as u32),
+                        unseen_left,
+                    )
+                }
+                (None, Kind::Numeric) => (Test::AtMost(threshold), chosen.heavier_left),
+                (None, _) => (Test::UpToLevel(threshold), chosen.heavier_left),
+            };
         fragment.0.nodes[opened.at].rule = Some(Rule {
             test,
             feature: chosen.column,
@@ -111,8 +128,8 @@ impl<'a> Grower<'a> {
         let (lowest, highest) = bud.bounds;
         let middle = || chosen.middle.clamp(lowest, highest);
         let bounds = match plan.method.monotonic.get(chosen.column as usize) {
-            Some(1..) => [(lowest, middle()), (middle(), highest)],
-            Some(..0) => [(middle(), highest), (lowest, middle())],
+            Some(1) => [(lowest, middle()), (middle(), highest)],
+            Some(-1) => [(middle(), highest), (lowest, middle())],
             _ => [bud.bounds; 2],
         };
         let count = chosen.left_rows as usize;

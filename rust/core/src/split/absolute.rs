@@ -32,7 +32,8 @@ pub struct Absolute<'a> {
 impl Absolute<'_> {
     pub fn gain(&mut self, rows: &[Row], goes_left: impl Fn(&Row) -> bool) -> Result<f64> {
         let mut gain = self.node.loss;
-        for (output, side) in (0..self.node.medians.len()).flat_map(|at| [(at, true), (at, false)]) {
+        for (output, side) in (0..self.node.medians.len()).flat_map(|at| [(at, true), (at, false)])
+        {
             let mut set = self.node.accumulator(output, rows, &mut self.buffers.sums)?;
             (0..rows.len()).filter(|&at| goes_left(&rows[at]) == side).for_each(|at| set.add(at));
             gain -= set.loss();
@@ -60,7 +61,9 @@ impl Absolute<'_> {
         let cells = memory::scratch(cells, 2 * judge.criterion.width())?;
         cells.fill(0.0);
         let (alone, with_missing) = cells.split_at_mut(judge.criterion.width());
-        sorted[present..].iter().for_each(|&key| judge.criterion.add(&rows[key as u32 as usize], with_missing));
+        sorted[present..]
+            .iter()
+            .for_each(|&key| judge.criterion.add(&rows[key as u32 as usize], with_missing));
         for (at, &key) in sorted[..present].iter().enumerate() {
             judge.criterion.add(&rows[key as u32 as usize], alone);
             judge.criterion.add(&rows[key as u32 as usize], with_missing);
@@ -69,14 +72,17 @@ impl Absolute<'_> {
                 continue;
             }
             let options = [(&*alone, at + 1, false), (&*with_missing, at + 1 + missing, true)];
-            for (left, count, missing_left) in options.into_iter().take(1 + usize::from(missing > 0)) {
+            for (left, count, missing_left) in
+                options.into_iter().take(1 + usize::from(missing > 0))
+            {
                 if !judge.leaf.score(judge.criterion, left).is_finite() {
                     continue;
                 }
                 let Sides { loss, medians } = sides[usize::from(missing_left)][count];
                 let gain = judge.if_monotonic(self.node.loss - loss, medians, direction);
                 if scanner.standings.could_win(column, gain) {
-                    let place = Place { column, cut, missing_left: (missing > 0).then_some(missing_left) };
+                    let place =
+                        Place { column, cut, missing_left: (missing > 0).then_some(missing_left) };
                     scanner.enter(place, left, (gain, 0.0), medians)?;
                 }
             }

@@ -28,7 +28,13 @@ pub struct Divider {
 impl Divider {
     /// Writes the left rows and then the right ones to `to`, each in their order. Gives the
     /// threshold, which means nothing for a nominal column.
-    pub fn divide(&mut self, data: &Dataset, split: &Split, rows: &[Row], to: &mut [Row]) -> Result<f64> {
+    pub fn divide(
+        &mut self,
+        data: &Dataset,
+        split: &Split,
+        rows: &[Row],
+        to: &mut [Row],
+    ) -> Result<f64> {
         let (chosen, column) = (&split.chosen, split.chosen.column);
         match (data.ranked.ranks(column), &split.levels, &data.ranked.sparse) {
             (Some(ranks), Some([left, _]), _) => {
@@ -46,9 +52,13 @@ impl Divider {
             }
             (None, _, Some(sparse)) => {
                 let ranks = memory::scratch(&mut self.ranks, data.table.n_rows())?;
-                let cells = sparse.column(column).iter().map(|&cell| (cell as u32 as usize, (cell >> 32) as u32));
+                let cells = sparse
+                    .column(column)
+                    .iter()
+                    .map(|&cell| (cell as u32 as usize, (cell >> 32) as u32));
                 cells.clone().for_each(|(row, rank)| ranks[row] = rank ^ sparse.zero);
-                let threshold = by_rank(data, chosen, rows, to, |row| ranks[row as usize] ^ sparse.zero);
+                let threshold =
+                    by_rank(data, chosen, rows, to, |row| ranks[row as usize] ^ sparse.zero);
                 cells.for_each(|(row, _)| ranks[row] = 0);
                 Ok(threshold)
             }
@@ -67,7 +77,13 @@ fn deal(chosen: &Candidate, rows: &[Row], to: &mut [Row], mut goes_left: impl Fn
     }
 }
 
-fn by_rank(data: &Dataset, chosen: &Candidate, rows: &[Row], to: &mut [Row], rank_of: impl Fn(u32) -> u32) -> f64 {
+fn by_rank(
+    data: &Dataset,
+    chosen: &Candidate,
+    rows: &[Row],
+    to: &mut [Row],
+    rank_of: impl Fn(u32) -> u32,
+) -> f64 {
     let first_right = chosen.cut.last_left_rank() + 1;
     // Adding one wraps the missing rank round to the bottom.
     let wrap = u32::from(chosen.missing_left == Some(true));

@@ -8,7 +8,6 @@ use fearless_simd::{f64x4, f64x8, prelude::*, u32x8};
 
 use super::lanes::{Group, PerLane, Room, Scores, Sweep};
 use super::scanner::{Ascent, Judge, Scanner};
-use super::standings::Cut;
 use crate::criterion::{COUNT, Criterion, WEIGHT, merge};
 use crate::data::{MISSING, Ranks, Row};
 use crate::vector::{LANES, Real};
@@ -37,7 +36,8 @@ impl Binning {
     /// Spreads the bins over the range of a few of the rows, about one for each bin.
     #[inline(always)]
     pub fn new<S: Simd>(simd: S, group: &Group, ranks: &[u32], rows: &[Row], bins: u32) -> Self {
-        let mut binning = Self { bins, whole: group.distinct.map(|n| n <= bins), ..Self::default() };
+        let mut binning =
+            Self { bins, whole: group.distinct.map(|n| n <= bins), ..Self::default() };
         if binning.whole == [true; LANES] {
             return binning;
         }
@@ -125,7 +125,8 @@ impl Tally {
                 let ranks = group.load(simd, ranks, row.id);
                 let bins = ((ranks.max(base) - base) >> shift).min(gaps - 1);
                 let cells = (ranks.simd_eq(MISSING).select(gaps, bins) << LANES.ilog2()) + lanes;
-                *starts = (if C::NARROW { cells } else { cells * (criterion.width() as u32 / 4) }).into();
+                *starts =
+                    (if C::NARROW { cells } else { cells * (criterion.width() as u32 / 4) }).into();
             }
             // A fixed count lets the compiler unroll the loop over lanes.
             match group.used {
@@ -208,7 +209,9 @@ impl Histogram {
         let mut top = best;
         let edges = memory::scratch(&mut scores.edges, bins)?;
         let ceilings = memory::scratch(&mut self.ceilings, bins)?;
-        for ((edge, ceiling), quads) in edges.iter_mut().zip(ceilings).zip(quads.chunks_exact(LANES * size)) {
+        for ((edge, ceiling), quads) in
+            edges.iter_mut().zip(ceilings).zip(quads.chunks_exact(LANES * size))
+        {
             sweep.set_bucket(quads, starts);
             if bounded {
                 let bound = sweep.ceiling();
@@ -237,7 +240,8 @@ impl Histogram {
         let floor = scanner.standings.floor();
         // Ceilings carry rounding of their own.
         let bar = floor - scanner.standings.tolerance();
-        let mut keys = self.open(lane, bar, width, (ranks, rows), (&mut opener.open, &mut opener.keys))?;
+        let mut keys =
+            self.open(lane, bar, width, (ranks, rows), (&mut opener.open, &mut opener.keys))?;
         merge(ascent.missing, self.tally.cell(bins, lane, width));
         for (bin, edges) in scores.edges[..bins].iter().enumerate() {
             let cell = self.tally.cell(bin, lane, width);

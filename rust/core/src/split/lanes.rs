@@ -36,7 +36,8 @@ impl Group {
             group.distinct[lane] = facts.spread.distinct;
             group.has_missing |= facts.spread.has_missing;
             group.offsets[lane] = facts.offset.expect("a group holds dense columns");
-            group.contiguous &= lane >= group.used || group.offsets[lane] == group.offsets[0] + lane;
+            group.contiguous &=
+                lane >= group.used || group.offsets[lane] == group.offsets[0] + lane;
         }
         // A load that begins late in the last block would run off its end.
         group.contiguous &= ranked.starts_block(group.offsets[0]);

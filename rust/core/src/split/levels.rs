@@ -28,11 +28,17 @@ pub struct Levels {
 impl Levels {
     /// Tallies together as many of the first `columns` as have few levels for the node's size, and
     /// says how many that is. Fetch each with [`Self::take_lane`].
-    pub fn tally_lanes<C: Criterion>(&mut self, criterion: &C, site: &Site, columns: &[u32]) -> Result<usize> {
+    pub fn tally_lanes<C: Criterion>(
+        &mut self,
+        criterion: &C,
+        site: &Site,
+        columns: &[u32],
+    ) -> Result<usize> {
         let ranked = site.plan.data.ranked;
         let levels = |column: u32| ranked.columns[column as usize].spread.distinct;
         let most = site.rows.len().min(MOST_ENTRIES / criterion.width());
-        let count = columns.iter().take(LANES).take_while(|&&at| levels(at) as usize <= most).count();
+        let count =
+            columns.iter().take(LANES).take_while(|&&at| levels(at) as usize <= most).count();
         if count > 0 {
             let group = Group::new(ranked, &columns[..count]);
             let binning = Binning::whole(levels(columns[count - 1]).max(1));
@@ -57,7 +63,13 @@ impl Levels {
     }
 
     /// Tallies one column, however many levels it has.
-    pub fn tally<C: Criterion>(&mut self, criterion: &C, site: &Site, ranks: Ranks, levels: u32) -> Result<()> {
+    pub fn tally<C: Criterion>(
+        &mut self,
+        criterion: &C,
+        site: &Site,
+        ranks: Ranks,
+        levels: u32,
+    ) -> Result<()> {
         let places = memory::scratch(&mut self.places, levels as usize + 1)?;
         let place = |code: u32| code.min(levels) as usize;
         let codes = memory::scratch(&mut self.codes, site.rows.len().min(places.len() + 1))?;

@@ -23,14 +23,19 @@ pub fn midpoint(below: f64, above: f64, single: bool) -> f64 {
     let rounded = |digits: i32| {
         let places = digits - 1 - exponent;
         let power = POWERS_OF_TEN.get(places.unsigned_abs() as usize)?;
-        let short = if places >= 0 { (middle * power).round() / power } else { (middle / power).round() * power };
+        let short = if places >= 0 {
+            (middle * power).round() / power
+        } else {
+            (middle / power).round() * power
+        };
         (below..above).contains(&short).then_some(short + 0.0)
     };
     let short = if single {
         let nearest = middle as f32;
         let floor = if f64::from(nearest) > middle { nearest.next_down() } else { nearest };
         let alike = f64::from(floor)..f64::from(floor.next_up());
-        let close = |short: &f64| alike.contains(short) && (short - middle).abs() <= 6e-8 * middle.abs();
+        let close =
+            |short: &f64| alike.contains(short) && (short - middle).abs() <= 6e-8 * middle.abs();
         (5..10).filter_map(rounded).find(close)
     } else {
         rounded(14).filter(|short| (short - middle).abs() <= 2.0 * f64::EPSILON * size)
@@ -62,8 +67,13 @@ mod tests {
                 (single.into(), single.next_up().into(), true),
                 (f32::MIN.into(), single.into(), true),
             ];
-            for (below, above, single) in pairs.into_iter().filter(|(a, b, _)| a < b && (a + b).is_finite()) {
-                assert!((below..above).contains(&midpoint(below, above, single)), "{below} {above}");
+            for (below, above, single) in
+                pairs.into_iter().filter(|(a, b, _)| a < b && (a + b).is_finite())
+            {
+                assert!(
+                    (below..above).contains(&midpoint(below, above, single)),
+                    "{below} {above}"
+                );
             }
         }
     }

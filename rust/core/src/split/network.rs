@@ -24,7 +24,8 @@ fn comparators(n: usize) -> &'static [(u8, u8)] {
     static NETWORKS: [OnceLock<Vec<(u8, u8)>>; MOST_ROWS + 1] = [const { OnceLock::new() }; _];
     NETWORKS[n].get_or_init(|| {
         let (mut pairs, half) = (Vec::new(), n.next_power_of_two() / 2);
-        for bit in std::iter::successors(Some(half), |bit| Some(bit / 2)).take_while(|&bit| bit > 0) {
+        for bit in std::iter::successors(Some(half), |bit| Some(bit / 2)).take_while(|&bit| bit > 0)
+        {
             let (mut span, mut wanted, mut distance) = (half, 0, bit);
             while span >= bit {
                 let firsts = (0..n.saturating_sub(distance)).filter(|at| at & bit == wanted);
@@ -139,7 +140,7 @@ impl Network {
     pub fn settle<C: Criterion>(
         &self,
         scanner: &mut Scanner<C>,
-        mut ascent: Ascent,
+        ascent: Ascent,
         (lane, scores): (usize, &Scores),
         cells: &[f64],
     ) -> Result<()> {
@@ -170,7 +171,8 @@ mod tests {
     fn networks_sort() {
         for n in 1..=MOST_ROWS {
             for seed in 0..50 {
-                let mut items: Vec<_> = (0..n as u64).map(|at| crate::split::mix(seed, at)).collect();
+                let mut items: Vec<_> =
+                    (0..n as u64).map(|at| crate::split::mix(seed, at)).collect();
                 for &(low, high) in comparators(n) {
                     if items[low as usize] > items[high as usize] {
                         items.swap(low.into(), high.into());

@@ -13,7 +13,12 @@ pub fn effective_rows(rows: &[Row], weight: f64) -> f64 {
 
 /// How much more than a numeric column a useless one with these levels is expected to gain.
 /// `cells` has a cell for each level present, and `loss` is the node's.
-pub fn chance_gain<C: Criterion>(criterion: &C, cells: &[f64], loss: f64, effective_rows: f64) -> f64 {
+pub fn chance_gain<C: Criterion>(
+    criterion: &C,
+    cells: &[f64],
+    loss: f64,
+    effective_rows: f64,
+) -> f64 {
     debug_assert!(criterion.total()[WEIGHT] > 0.0);
     let levels = (cells.len() / criterion.width()) as f64;
     let variance = loss / (effective_rows * criterion.freedom() as f64);

@@ -61,7 +61,8 @@ pub struct Method {
 
 impl Method {
     fn validate(&self, data: &Dataset) -> Result<()> {
-        let classifies = matches!(self.measure, Measure::Gini | Measure::Entropy | Measure::Misclassification);
+        let classifies =
+            matches!(self.measure, Measure::Gini | Measure::Entropy | Measure::Misclassification);
         if classifies != matches!(data.targets, Targets::Classes { .. }) {
             return Err(Error::invalid("criterion does not suit this kind of target"));
         }
@@ -74,15 +75,20 @@ impl Method {
             return Ok(());
         }
         let columns = &data.ranked.columns;
-        let one_value = data.targets.n_outputs() == 1 && data.targets.n_classes().iter().all(|&n| n <= 2);
+        let one_value =
+            data.targets.n_outputs() == 1 && data.targets.n_classes().iter().all(|&n| n <= 2);
         if self.monotonic.len() != columns.len() || !one_value {
             return Err(Error::invalid(
                 "monotonic_cst needs an entry for each column, one output and at most two classes",
             ));
         }
-        let unordered = |&at: &usize| self.monotonic[at] != 0 && matches!(columns[at].kind, Kind::Nominal { .. });
+        let unordered = |&at: &usize| {
+            self.monotonic[at] != 0 && matches!(columns[at].kind, Kind::Nominal { .. })
+        };
         let problem = "has levels in no order, so monotonic_cst must be 0 for it";
-        (0..columns.len()).find(unordered).map_or(Ok(()), |column| Err(Error::Column { column, problem }))
+        (0..columns.len())
+            .find(unordered)
+            .map_or(Ok(()), |column| Err(Error::Column { column, problem }))
     }
 }
 
@@ -124,11 +130,24 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(data: Dataset<'a>, method: &'a Method, leaf: LeafLimits, n_rows: usize) -> Result<Self> {
+    pub fn new(
+        data: Dataset<'a>,
+        method: &'a Method,
+        leaf: LeafLimits,
+        n_rows: usize,
+    ) -> Result<Self> {
         method.validate(&data)?;
         let mut all = Lineup::default();
         all.set(data.ranked, 0..data.ranked.columns.len() as u32);
-        Ok(Self { data, method, leaf, n_rows, all, level: vector::level(), kernel: Kernel::forced() })
+        Ok(Self {
+            data,
+            method,
+            leaf,
+            n_rows,
+            all,
+            level: vector::level(),
+            kernel: Kernel::forced(),
+        })
     }
 }
 

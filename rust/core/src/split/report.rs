@@ -17,7 +17,12 @@ pub struct Reported {
 }
 
 /// Each column's best split, or `every` threshold, best first. The first is the root's split.
-pub fn rank_splits(plan: &Plan, rows: &[Row], every: bool, context: &Context) -> Result<Vec<Reported>> {
+pub fn rank_splits(
+    plan: &Plan,
+    rows: &[Row],
+    every: bool,
+    context: &Context,
+) -> Result<Vec<Reported>> {
     let mut summary = Summary::new(plan.data.targets, plan.method.measure);
     let facts = summary.summarise(rows, plan.method.measure)?;
     if facts.is_pure {
@@ -25,27 +30,44 @@ pub fn rank_splits(plan: &Plan, rows: &[Row], every: bool, context: &Context) ->
     }
     let site = &Site { plan, rows, seed: 0, bounds: (f64::NEG_INFINITY, f64::INFINITY), context };
     let report = |split: Split, threshold| {
-        let gain = if split.chosen.gain > split.tolerance { facts.per_weight(split.chosen.gain) } else { 0.0 };
-        Reported { threshold: if split.levels.is_some() { f64::NAN } else { threshold }, split, gain }
+        let gain = if split.chosen.gain > split.tolerance {
+            facts.per_weight(split.chosen.gain)
+        } else {
+            0.0
+        };
+        Reported {
+            threshold: if split.levels.is_some() { f64::NAN } else { threshold },
+            split,
+            gain,
+        }
     };
     type Scratch = (Searcher, Divider, Vec<Row>);
     let columns = 0..plan.data.table.n_columns() as u32;
-    let by_column = context.map_with(columns, |(searcher, divider, to): &mut Scratch, column| {
-        searcher.standings.keep_all = every;
-        let Some(best) = searcher.best(site, &summary, Some(column))? else { return Ok(Vec::new()) };
-        if !every || best.levels.is_some() {
-            let threshold = divider.divide(&plan.data, &best, rows, memory::scratch(to, rows.len())?)?;
-            return Ok(vec![report(best, threshold)]);
-        }
-        let ladder = ladder(site, column)?;
-        let mut reports = memory::with_capacity(searcher.standings.near.len())?;
-        reports.extend(searcher.standings.near.iter().map(|&candidate| {
-            let above = ladder.partition_point(|&(rank, _)| rank <= candidate.cut.last_left_rank());
-            let between = |&(_, row)| threshold_between(&plan.data, column, [ladder[above - 1].1, row]);
-            report(searcher.describe(site, candidate), ladder.get(above).map_or(f64::INFINITY, between))
-        }));
-        Ok(reports)
-    })?;
+    let by_column =
+        context.map_with(columns, |(searcher, divider, to): &mut Scratch, column| {
+            searcher.standings.keep_all = every;
+            let Some(best) = searcher.best(site, &summary, Some(column))? else {
+                return Ok(Vec::new());
+            };
+            if !every || best.levels.is_some() {
+                let threshold =
+                    divider.divide(&plan.data, &best, rows, memory::scratch(to, rows.len())?)?;
+                return Ok(vec![report(best, threshold)]);
+            }
+            let ladder = ladder(site, column)?;
+            let mut reports = memory::with_capacity(searcher.standings.near.len())?;
+            reports.extend(searcher.standings.near.iter().map(|&candidate| {
+                let above =
+                    ladder.partition_point(|&(rank, _)| rank <= candidate.cut.last_left_rank());
+                let between =
+                    |&(_, row)| threshold_between(&plan.data, column, [ladder[above - 1].1, row]);
+                report(
+                    searcher.describe(site, candidate),
+                    ladder.get(above).map_or(f64::INFINITY, between),
+                )
+            }));
+            Ok(reports)
+        })?;
     let mut reports = memory::with_capacity(by_column.iter().map(Vec::len).sum())?;
     reports.extend(by_column.into_iter().flatten().enumerate());
     order(&mut reports, 0);
@@ -60,7 +82,9 @@ fn ladder(site: &Site, column: u32) -> Result<Vec<(u32, u32)>> {
         (None, sparse) => sparse.as_ref().map_or(MISSING, |sparse| sparse.rank(row, column)),
     };
     let mut ladder = memory::with_capacity(site.rows.len())?;
-    ladder.extend(site.rows.iter().map(|row| (rank(row.id), row.id)).filter(|step| step.0 != MISSING));
+    ladder.extend(
+        site.rows.iter().map(|row| (rank(row.id), row.id)).filter(|step| step.0 != MISSING),
+    );
     ladder.sort_unstable();
     ladder.dedup_by_key(|step| step.0);
     Ok(ladder)

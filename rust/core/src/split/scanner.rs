@@ -32,7 +32,11 @@ impl<C: Criterion> Judge<'_, C> {
     #[inline(always)]
     pub fn score<V: Real>(&self, left: impl Side<V>, direction: V) -> V {
         let gain = self.leaf.score(self.criterion, left);
-        if self.directions.is_empty() { gain } else { self.if_monotonic(gain, self.means(left), direction) }
+        if self.directions.is_empty() {
+            gain
+        } else {
+            self.if_monotonic(gain, self.means(left), direction)
+        }
     }
 
     #[inline(always)]
@@ -47,7 +51,8 @@ impl<C: Criterion> Judge<'_, C> {
     #[inline(always)]
     pub fn if_monotonic<V: Real>(&self, gain: V, [left, right]: [V; 2], direction: V) -> V {
         let (lowest, highest) = (self.bounds.0.max(f64::MIN), self.bounds.1.min(f64::MAX));
-        let outside = (gain.constant(lowest) - left.smaller(right)).larger(left.larger(right) - highest);
+        let outside =
+            (gain.constant(lowest) - left.smaller(right)).larger(left.larger(right) - highest);
         let breach = ((left - right) * direction).larger(outside * (direction * direction));
         gain.constant(MEAN_SLACK).if_below(breach, gain.constant(f64::NEG_INFINITY), gain)
     }
@@ -149,7 +154,12 @@ impl<'a> Ascent<'a> {
 
     /// Takes a whole cell of rows, the last of which has this rank, and cuts after it.
     #[inline(always)]
-    pub fn take<C: Criterion>(&mut self, scanner: &mut Scanner<C>, cell: &[f64], rank: u32) -> Result<()> {
+    pub fn take<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        cell: &[f64],
+        rank: u32,
+    ) -> Result<()> {
         merge(self.left, cell);
         self.cut(scanner, Cut::Rank(rank))
     }
@@ -157,7 +167,12 @@ impl<'a> Ascent<'a> {
     /// Takes rows in order, cutting after each distinct rank. A key holds a rank in its high half
     /// and an index into `rows` in its low half.
     #[inline(always)]
-    pub fn climb<C: Criterion>(&mut self, scanner: &mut Scanner<C>, rows: &[Row], keys: &[u64]) -> Result<()> {
+    pub fn climb<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        rows: &[Row],
+        keys: &[u64],
+    ) -> Result<()> {
         for (at, &key) in keys.iter().enumerate() {
             scanner.judge.criterion.add(&rows[key as u32 as usize], self.left);
             if keys.get(at + 1).is_none_or(|next| next >> 32 != key >> 32) {
@@ -168,7 +183,12 @@ impl<'a> Ascent<'a> {
     }
 
     /// Moves the missing rows at the end of sorted keys into their cell, and gives the others.
-    pub fn set_aside_missing<'k>(&mut self, criterion: &impl Criterion, rows: &[Row], keys: &'k [u64]) -> &'k [u64] {
+    pub fn set_aside_missing<'k>(
+        &mut self,
+        criterion: &impl Criterion,
+        rows: &[Row],
+        keys: &'k [u64],
+    ) -> &'k [u64] {
         let (present, missing) = keys.split_at(count_present(keys));
         missing.iter().for_each(|&key| criterion.add(&rows[key as u32 as usize], self.missing));
         present

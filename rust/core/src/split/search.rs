@@ -9,12 +9,12 @@ use super::divide::Split;
 use super::draw::Deck;
 use super::plan::{Kernel, Lineup, Site};
 use super::scanner::{Ascent, Judge, Scanner};
+use super::sorted;
 use super::sparse::SparseCells;
 use super::standings::{Candidate, Cut, Standings};
 use super::subsets::Subsets;
 use super::summary::{Summary, with_criterion};
 use super::thresholds::Thresholds;
-use super::sorted;
 use crate::criterion::{COUNT, Criterion, Measure, Medians};
 use crate::data::{Kind, SparseRanks};
 use crate::{Result, memory};
@@ -48,7 +48,12 @@ struct Plain {
 impl Searcher {
     /// The best allowed split of an impure node, which `summary` describes. It looks at `only`, if
     /// given, or else at the columns that the method draws.
-    pub fn best(&mut self, site: &Site, summary: &Summary, only: Option<u32>) -> Result<Option<Split>> {
+    pub fn best(
+        &mut self,
+        site: &Site,
+        summary: &Summary,
+        only: Option<u32>,
+    ) -> Result<Option<Split>> {
         with_criterion!(summary, site.plan.method.measure, site.rows, |criterion| {
             self.search(criterion, site, summary, only)
         })?;
@@ -60,8 +65,11 @@ impl Searcher {
 
     pub(super) fn describe(&self, site: &Site, chosen: Candidate) -> Split {
         let pool = |start, end| self.standings.levels[start as usize..end as usize].to_vec();
-        let levels = match (chosen.cut, site.plan.data.ranked.columns[chosen.column as usize].kind) {
-            (Cut::Levels { start, middle, end }, _) => Some([pool(start, middle), pool(middle, end)]),
+        let levels = match (chosen.cut, site.plan.data.ranked.columns[chosen.column as usize].kind)
+        {
+            (Cut::Levels { start, middle, end }, _) => {
+                Some([pool(start, middle), pool(middle, end)])
+            }
             (_, Kind::Nominal { .. }) => Some([vec![0], vec![1]]),
             _ => None,
         };
@@ -69,7 +77,13 @@ impl Searcher {
         Split { chosen, levels, exact, tolerance: self.standings.tolerance() }
     }
 
-    fn search<C: Criterion>(&mut self, criterion: &C, site: &Site, summary: &Summary, only: Option<u32>) -> Result<()> {
+    fn search<C: Criterion>(
+        &mut self,
+        criterion: &C,
+        site: &Site,
+        summary: &Summary,
+        only: Option<u32>,
+    ) -> Result<()> {
         let (plan, method, ranked) = (site.plan, site.plan.method, site.plan.data.ranked);
         let medians = match summary {
             Summary::Numbers(_, medians) => medians.as_ref(),
@@ -79,20 +93,28 @@ impl Searcher {
         // Absolute error's losses are differences of sums of many terms of either sign.
         let tolerance = medians.map_or(0.0, |_| 1e-12 * loss * criterion.total()[COUNT].log2());
         let shuffle = method.random_ties.then_some(site.seed);
-        self.standings.reset(tolerance + criterion.tolerance(), C::MEASURE == Measure::Misclassification, shuffle);
+        self.standings.reset(
+            tolerance + criterion.tolerance(),
+            C::MEASURE == Measure::Misclassification,
+            shuffle,
+        );
         let bounds = (summary.to_axis(site.bounds.0), summary.to_axis(site.bounds.1));
-        let judge = &Judge { criterion, loss, leaf: plan.leaf, directions: &method.monotonic, bounds };
+        let judge =
+            &Judge { criterion, loss, leaf: plan.leaf, directions: &method.monotonic, bounds };
         let scanner = &mut Scanner { judge, standings: &mut self.standings };
 
         let n_columns = ranked.columns.len();
-        let Some(count) = only.map(|_| 0).or(method.max_features.filter(|&count| count < n_columns)) else {
+        let Some(count) =
+            only.map(|_| 0).or(method.max_features.filter(|&count| count < n_columns))
+        else {
             return self.generators.run(scanner, site, (&plan.all, true), medians);
         };
-        let mut look_at = |scanner: &mut Scanner<C>, generators: &mut Generators, columns: &[u32]| {
-            self.lineup.set(ranked, columns.iter().copied());
-            generators.run(scanner, site, (&self.lineup, false), medians)?;
-            Ok(!scanner.standings.near.is_empty())
-        };
+        let mut look_at =
+            |scanner: &mut Scanner<C>, generators: &mut Generators, columns: &[u32]| {
+                self.lineup.set(ranked, columns.iter().copied());
+                generators.run(scanner, site, (&self.lineup, false), medians)?;
+                Ok(!scanner.standings.near.is_empty())
+            };
         let generators = &mut self.generators;
         if let Some(column) = only {
             return look_at(scanner, generators, &[column]).map(drop);
@@ -109,7 +131,9 @@ impl Searcher {
             others.extend(found.iter().map(|(column, _)| column).chain(&ranked.stored));
             others.sort_unstable();
             others.shuffle(&mut rng);
-            while others.pop().map(|at| look_at(scanner, generators, &[at])).transpose()? == Some(false) {}
+            while others.pop().map(|at| look_at(scanner, generators, &[at])).transpose()?
+                == Some(false)
+            {}
             return Ok(());
         }
         while let hand @ [_] = self.deck.deal(1, &mut rng)
@@ -175,17 +199,22 @@ impl Plain {
         if !scanner.standings.could_win(column, scanner.judge.loss) {
             return Ok(());
         }
-        let only = match site.plan.method.random_splitter.then(|| sorted::draw_cut(site, column, keys)) {
-            Some(None) => return Ok(()),
-            drawn => drawn.flatten(),
-        };
+        let only =
+            match site.plan.method.random_splitter.then(|| sorted::draw_cut(site, column, keys)) {
+                Some(None) => return Ok(()),
+                drawn => drawn.flatten(),
+            };
         let ascent = Ascent::new(column, scanner.judge.criterion.width(), &mut self.ascent);
         if let (Some(cut), None) = (only, medians) {
             return sorted::offer_one(scanner, ascent, (site.rows, keys), cut);
         }
         keys.sort_unstable_by_key(|key| (key >> 32) as u32);
         match medians {
-            Some(node) => Absolute { node, buffers: &mut self.absolute }.scan(scanner, (column, only), (site.rows, keys)),
+            Some(node) => Absolute { node, buffers: &mut self.absolute }.scan(
+                scanner,
+                (column, only),
+                (site.rows, keys),
+            ),
             None => sorted::scan(scanner, ascent, (site.rows, keys), (0, &mut self.zeros)),
         }
     }

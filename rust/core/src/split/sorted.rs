@@ -22,7 +22,12 @@ pub fn dense_keys<'k>(ranks: Ranks, rows: &[Row], keys: &'k mut Vec<u64>) -> Res
 }
 
 /// The same, from the keys of a sparse column's stored cells.
-pub fn with_zeros<'k>(stored: &[u64], zero: u32, n_rows: usize, keys: &'k mut Vec<u64>) -> Result<&'k mut [u64]> {
+pub fn with_zeros<'k>(
+    stored: &[u64],
+    zero: u32,
+    n_rows: usize,
+    keys: &'k mut Vec<u64>,
+) -> Result<&'k mut [u64]> {
     let keys = memory::scratch(keys, n_rows)?;
     (0u64..).zip(keys.iter_mut()).for_each(|(at, key)| *key = u64::from(zero) << 32 | at);
     stored.iter().for_each(|&key| keys[key as u32 as usize] = key);
@@ -56,7 +61,9 @@ pub fn scan<C: Criterion>(
 /// One threshold, drawn evenly between the column's least and greatest values in the node. Keys may
 /// be in any order.
 pub fn draw_cut(site: &Site, column: u32, keys: &[u64]) -> Option<Cut> {
-    let value = |key: u64| site.plan.data.table.value(site.rows[key as u32 as usize].id as usize, column as usize);
+    let value = |key: u64| {
+        site.plan.data.table.value(site.rows[key as u32 as usize].id as usize, column as usize)
+    };
     let present = || keys.iter().copied().filter(|key| key >> 32 < MISSING.into());
     let (first, last) = (present().min()?, present().max()?);
     if first >> 32 == last >> 32 {

@@ -25,7 +25,8 @@ impl SparseCells {
     ) -> Result<&[(u32, Vec<u64>)]> {
         self.found = 0;
         let through_rows = rows.len() * sparse.ranks.len().div_ceil(n_rows);
-        let through_columns = |columns: &[u32]| columns.iter().map(|&at| sparse.column(at).len()).sum::<usize>();
+        let through_columns =
+            |columns: &[u32]| columns.iter().map(|&at| sparse.column(at).len()).sum::<usize>();
         match wanted {
             Some(columns) if through_columns(columns) < 2 * through_rows => {
                 self.by_columns(sparse, n_rows, rows, columns)?;
@@ -47,7 +48,13 @@ impl SparseCells {
     }
 
     /// Reads whole columns, which are already sorted, and keeps the node's rows.
-    fn by_columns(&mut self, sparse: &SparseRanks, n_rows: usize, rows: &[Row], columns: &[u32]) -> Result<()> {
+    fn by_columns(
+        &mut self,
+        sparse: &SparseRanks,
+        n_rows: usize,
+        rows: &[Row],
+        columns: &[u32],
+    ) -> Result<()> {
         let index_of = memory::scratch(&mut self.index_of, n_rows)?;
         (0..).zip(rows).for_each(|(at, row)| index_of[row.id as usize] = at);
         for &column in columns {
@@ -65,12 +72,20 @@ impl SparseCells {
     }
 
     /// Reads the node's rows, and keeps the wanted columns.
-    fn by_rows(&mut self, sparse: &SparseRanks, n_columns: usize, rows: &[Row], wanted: Option<&[u32]>) -> Result<()> {
+    fn by_rows(
+        &mut self,
+        sparse: &SparseRanks,
+        n_columns: usize,
+        rows: &[Row],
+        wanted: Option<&[u32]>,
+    ) -> Result<()> {
         let list_of = memory::scratch(&mut self.list_of, n_columns)?;
         wanted.unwrap_or_default().iter().for_each(|&column| list_of[column as usize] = 1);
         for (at, row) in (0u64..).zip(rows) {
             let span = sparse.rows.span(row.id as usize);
-            for (&column, &rank) in sparse.rows.columns[span.clone()].iter().zip(&sparse.ranks[span]) {
+            for (&column, &rank) in
+                sparse.rows.columns[span.clone()].iter().zip(&sparse.ranks[span])
+            {
                 let list = &mut list_of[column as usize];
                 if (*list == 0 && wanted.is_some()) || rank == sparse.zero {
                     continue;

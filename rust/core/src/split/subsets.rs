@@ -11,8 +11,8 @@ use super::plan::Site;
 use super::scanner::{Place, Scanner};
 use super::standings::Cut;
 use crate::criterion::{Criterion, Measure, WEIGHT, merge};
-use crate::data::MISSING;
-use crate::partition::{Request, Search};
+use crate::data::{MISSING, Targets};
+use crate::partition::{AbsoluteRequest, Request, Search};
 use crate::{Result, memory};
 
 #[derive(Default)]
@@ -22,6 +22,7 @@ pub struct Subsets {
     /// For each level present, whether it goes left.
     sides: Vec<bool>,
     left: Vec<f64>,
+    row_levels: Vec<u32>,
     /// The node's, once a charge has needed it.
     effective_rows: Option<f64>,
 }
@@ -59,7 +60,9 @@ impl Subsets {
             let charge = self.charge(scanner, site);
             // A charged misclassification gain stops at zero, where it still ties.
             let floor = match scanner.standings.floor() {
-                floor if C::MEASURE == Measure::Misclassification && floor <= 0.0 => f64::NEG_INFINITY,
+                floor if C::MEASURE == Measure::Misclassification && floor <= 0.0 => {
+                    f64::NEG_INFINITY
+                }
                 f64::MIN => f64::NEG_INFINITY,
                 floor => floor + charge,
             };
@@ -77,7 +80,8 @@ impl Subsets {
         }
         let effective_rows = || penalty::effective_rows(site.rows, criterion.total()[WEIGHT]);
         let rows = *self.effective_rows.get_or_insert_with(effective_rows);
-        level_penalty * penalty::chance_gain(criterion, &self.levels.cells, scanner.judge.loss, rows)
+        level_penalty
+            * penalty::chance_gain(criterion, &self.levels.cells, scanner.judge.loss, rows)
     }
 
     /// Fills `sides`, unless no allowed partition reaches the floor.
@@ -99,10 +103,35 @@ impl Subsets {
             }
             return Ok(true);
         }
-        let floor = if absolute.is_some() { f64::NEG_INFINITY } else { floor };
-        let request = Request { cells: &self.levels.cells, leaf: judge.leaf, floor, exhaustive: method.exhaustive };
-        let outcome = self.search.run(judge.criterion, &request, site.context)?;
-        scanner.standings.exact &= outcome.exact && (absolute.is_none() || count == 2);
+        let (leaf, exhaustive) = (judge.leaf, method.exhaustive);
+        let outcome = if let (Some(absolute), Targets::Numbers { values, n_outputs }) =
+            (absolute, site.plan.data.targets)
+        {
+            let ranks = site.plan.data.ranked.ranks(column).expect("nominal columns are dense");
+            let levels = memory::scratch(&mut self.row_levels, site.rows.len())?;
+            for (level, row) in levels.iter_mut().zip(site.rows) {
+                *level = self.levels.index_of(ranks.of(row.id)) as u32;
+            }
+            let [floor, tolerance] =
+                [floor, scanner.standings.tolerance()].map(|gain| gain / absolute.node.scale);
+            let (rows, n_levels) = (site.rows, count);
+            let request = AbsoluteRequest {
+                rows,
+                levels,
+                n_levels,
+                values,
+                n_outputs,
+                leaf,
+                floor,
+                tolerance,
+                exhaustive,
+            };
+            self.search.run_absolute(&request, site.context)?.0
+        } else {
+            let request = Request { cells: &self.levels.cells, leaf, floor, exhaustive };
+            self.search.run(judge.criterion, &request, site.context)?
+        };
+        scanner.standings.exact &= outcome.exact;
         self.sides.extend(self.search.left());
         Ok(outcome.found)
     }
@@ -131,7 +160,8 @@ impl Subsets {
         memory::reserve(pool, codes.len())?;
         let start = pool.len() as u32;
         let [middle, end] = [true, false].map(|wanted| {
-            let on_side = codes.iter().zip(sides).filter(|&(&code, &side)| side == wanted && code != MISSING);
+            let on_side =
+                codes.iter().zip(sides).filter(|&(&code, &side)| side == wanted && code != MISSING);
             pool.extend(on_side.map(|(code, _)| code));
             pool.len() as u32
         });

@@ -26,7 +26,9 @@ macro_rules! with_criterion {
         match ($summary, $measure) {
             (Classes(node), Measure::Gini) if node.is_narrow() => run!(Gini::<true>::new(node)),
             (Classes(node), Measure::Gini) => run!(Gini::<false>::new(node)),
-            (Classes(node), Measure::Entropy) if node.is_narrow() => run!(Entropy::<true>::new(node)),
+            (Classes(node), Measure::Entropy) if node.is_narrow() => {
+                run!(Entropy::<true>::new(node))
+            }
             (Classes(node), Measure::Entropy) => run!(Entropy::<false>::new(node)),
             (Classes(node), _) => run!(Misclassification::new(node)),
             (Numbers(node, _), Measure::Poisson) => run!(Poisson::<false>::new(node, $rows)),
@@ -71,7 +73,9 @@ impl Facts {
 impl<'a> Summary<'a> {
     pub fn new(targets: Targets<'a>, measure: Measure) -> Self {
         match targets {
-            Targets::Classes { codes, n_classes } => Self::Classes(ClassSummary::new(codes, n_classes)),
+            Targets::Classes { codes, n_classes } => {
+                Self::Classes(ClassSummary::new(codes, n_classes))
+            }
             Targets::Numbers { values, n_outputs } => {
                 let medians = (measure == Measure::AbsoluteError).then(Medians::default);
                 Self::Numbers(MomentSummary::new(values, n_outputs), medians)
@@ -119,7 +123,8 @@ impl<'a> Summary<'a> {
         match (self, values) {
             (Self::Classes(node), Values::Classes { shares, .. }) => {
                 let own = node.present.iter().copied().zip(node.shares.iter().copied());
-                let second = own.clone().next_back().filter(|last| last.0 == 1).map_or(0.0, |last| last.1);
+                let second =
+                    own.clone().next_back().filter(|last| last.0 == 1).map_or(0.0, |last| last.1);
                 match second.clamp(lowest, highest) {
                     same if same == second => shares.push(own)?,
                     0.0 => shares.push([(0, 1.0)].into_iter())?,
@@ -129,7 +134,8 @@ impl<'a> Summary<'a> {
             }
             (Self::Numbers(node, medians), Values::Numbers { values, .. }) => {
                 for output in 0..node.outputs.len() {
-                    let value = medians.as_ref().map_or_else(|| node.mean(output), |it| it.medians[output]);
+                    let value =
+                        medians.as_ref().map_or_else(|| node.mean(output), |it| it.medians[output]);
                     memory::push(values, value.clamp(lowest, highest))?;
                 }
             }

@@ -48,7 +48,12 @@ pub struct Thresholds {
 }
 
 impl Thresholds {
-    pub fn search<C: Criterion>(&mut self, scanner: &mut Scanner<C>, site: &Site, groups: &[Group]) -> Result<()> {
+    pub fn search<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        groups: &[Group],
+    ) -> Result<()> {
         let (judge, rows, kernel) = (scanner.judge, site.rows, site.plan.kernel);
         if rows.len() <= network_rows(site) {
             network::row_cells(judge.criterion, rows, &mut self.row_cells)?;
@@ -61,7 +66,9 @@ impl Thresholds {
                 self.screens.resize_with(groups.len(), Screen::default);
             }
             let row_cells = &self.row_cells;
-            let screen = |(screen, group): (&mut Screen, _)| screen.run(judge, site, (group, row_cells), shared);
+            let screen = |(screen, group): (&mut Screen, _)| {
+                screen.run(judge, site, (group, row_cells), shared)
+            };
             if shared {
                 self.screens.par_iter_mut().zip(groups).try_for_each(screen)?;
             } else {
@@ -73,9 +80,16 @@ impl Thresholds {
     }
 
     #[inline(always)]
-    fn settle<C: Criterion>(&mut self, scanner: &mut Scanner<C>, site: &Site, groups: &[Group]) -> Result<()> {
+    fn settle<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        groups: &[Group],
+    ) -> Result<()> {
         for (screen, group) in self.screens.iter().zip(groups) {
-            screen.scores.best[..group.used].iter().for_each(|&best| scanner.standings.expect(best));
+            screen.scores.best[..group.used]
+                .iter()
+                .for_each(|&best| scanner.standings.expect(best));
         }
         for (screen, group) in self.screens.iter().zip(groups) {
             for (lane, &column) in group.columns[..group.used].iter().enumerate() {
@@ -92,7 +106,12 @@ impl Thresholds {
                     screen.network.settle(scanner, ascent, lane, &self.row_cells)?;
                 } else {
                     let ranks = site.plan.data.ranked.ranks(column).expect("groups are dense");
-                    screen.histogram.settle(scanner, ascent, lane, (ranks, site.rows, &mut self.opener))?;
+                    screen.histogram.settle(
+                        scanner,
+                        ascent,
+                        lane,
+                        (ranks, site.rows, &mut self.opener),
+                    )?;
                     site.check_if_large()?;
                 }
             }

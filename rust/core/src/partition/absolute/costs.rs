@@ -99,8 +99,8 @@ impl Criterion for Costs {
         sum
     }
 
-    fn ceiling<V: Real>(&self, before: &[V], _: &[V]) -> V {
-        before[WEIGHT].constant(self.loss())
+    fn ceiling<V: Real>(&self, before: impl Side<V>, _: &[V]) -> V {
+        before.at(WEIGHT).constant(self.loss())
     }
 
     fn axes(&self) -> usize {

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Bunch
 
 from billhook import _core
 from billhook.estimators.base import Classifier, Problem, Regressor
@@ -17,10 +18,11 @@ from billhook.estimators.parameters import (
     count_features,
     draw_seed,
 )
+from billhook.estimators.pruning import Prunable
 from billhook.estimators.reading import Readable
 
 
-class SingleTree(Readable):
+class SingleTree(Readable, Prunable):
     """What a model of one tree offers, however its size was chosen."""
 
     @property
@@ -68,15 +70,30 @@ class GrownTree(SingleTree):
             Accepted as in scikit-learn. Input is always checked.
         """
         problem = self._prepare(X, y, sample_weight)
+        tree = self._grow(problem)
+        if self.ccp_alpha:
+            tree = _core.prune(tree, self._cost, float(self.ccp_alpha))
+        return self._commit(problem.schema, problem.classes, [tree])
+
+    def cost_complexity_pruning_path(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Bunch:
+        """Grow an unpruned tree and give its pruning path, leaving this estimator as it is.
+
+        Returns
+        -------
+        Bunch
+            `ccp_alphas`, `impurities` and `n_leaves`, as `pruning_path` has them.
+        """
+        tree = self._grow(self._prepare(X, y, sample_weight))
+        alphas, n_leaves, costs = _core.pruning_path(tree, self._cost)
+        return Bunch(ccp_alphas=alphas, impurities=costs, n_leaves=n_leaves)
+
+    def _grow(self, problem: Problem) -> _core.Tree:
         settings = problem.settings
         draws = settings.random_splitter or settings.max_features is not None
         seed = draw_seed(self.random_state) if draws else 0
-        tree = _core.grow(problem.training, settings, seed, self._threads())
-        return self._commit(problem.schema, problem.classes, [self._after_growth(tree, problem)])
-
-    def _after_growth(self, tree: _core.Tree, problem: Problem) -> _core.Tree:
-        """The tree to keep: the place to apply `ccp_alpha`."""
-        return tree
+        return _core.grow(problem.training, settings, seed, self._threads())
 
 
 class DecisionTreeClassifier(Classifier, GrownTree):

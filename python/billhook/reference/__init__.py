@@ -17,6 +17,7 @@ from .criteria import (
     row_impurity,
 )
 from .growth import Node, grow
+from .pruning import Subtree, cross_validate, prune, prune_reduced_error, pruning_path
 from .splits import Partition, Search, Split, best_partition, best_split, rank_splits, split_gain
 
 __all__ = [
@@ -24,14 +25,19 @@ __all__ = [
     "Partition",
     "Search",
     "Split",
+    "Subtree",
     "best_partition",
     "best_split",
     "conditional_entropy",
+    "cross_validate",
     "grow",
     "impurity",
     "impurity_decrease",
     "information_gain",
     "leaf_value",
+    "prune",
+    "prune_reduced_error",
+    "pruning_path",
     "rank_splits",
     "row_impurity",
     "split_gain",

@@ -6,26 +6,29 @@ in one assignment, so a failed or interrupted fit leaves it as it was.
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
 
 from billhook import _core
 from billhook._inputs import Settings, Table, Training
 from billhook._threads import thread_count
 from billhook.estimators.explaining import Explaining
 from billhook.estimators.fitted import Classes, Fitted
-from billhook.estimators.parameters import checked_parameters, growth_settings
+from billhook.estimators.parameters import check_parameters, growth_settings
 from billhook.estimators.saving import Saving
 from billhook.schema import Schema
 from billhook.training import read_training
 
 # Fewer rows than this are predicted before a thread could wake.
 _FEW_ROWS = 16
+# Keeps `check_input` out of scikit-learn's metadata routing.
+NOT_METADATA = {"check_input": UNUSED}
 
 
 class Problem(NamedTuple):
@@ -44,7 +47,7 @@ class TreeModel(MultiOutputMixin, Explaining, Saving):  # type: ignore[misc]
 
     def _prepare(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Problem:
         """Checks the parameters and reads the inputs, changing nothing."""
-        checked_parameters(self)
+        check_parameters(self)
         schema, classes, training = read_training(
             X,
             y,
@@ -179,6 +182,9 @@ class TreeModel(MultiOutputMixin, Explaining, Saving):  # type: ignore[misc]
 class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
     """Prediction of classes."""
 
+    __metadata_request__predict: ClassVar = NOT_METADATA
+    __metadata_request__predict_proba: ClassVar = NOT_METADATA
+
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Each row's likeliest class; the first in `classes_` on a tie.
 
@@ -230,6 +236,8 @@ class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
 
 class Regressor(RegressorMixin, TreeModel):  # type: ignore[misc]
     """Prediction of numbers."""
+
+    __metadata_request__predict: ClassVar = NOT_METADATA
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """The value of each row's leaf, averaged over trees.

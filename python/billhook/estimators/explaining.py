@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn import get_config
 
 from billhook.estimators.fitted import Fitted
+from billhook.estimators.nodes import path_matrix
 
 
 class Explaining:
@@ -51,15 +50,8 @@ class Explaining:
         """Which nodes each row passes, and where each tree's nodes begin among them."""
         fitted = self._fitted
         table = fitted.schema.encode(X, type(self).__name__)
-        nodes, starts = fitted.predictor.decision_path(table, self._threads(table))
         roots = np.cumsum([0, *(tree.node_count for tree in fitted.trees)], dtype=np.intp)
-        if len(nodes) < 2**31:
-            # Otherwise SciPy would widen the nodes to match.
-            starts = starts.astype(np.int32)
-        as_array = get_config()["sparse_interface"] == "sparray"
-        entries = (np.ones(len(nodes), dtype=np.intp), nodes, starts)
-        shape = (table.n_rows, roots[-1])
-        return (sparse.csr_array if as_array else sparse.csr_matrix)(entries, shape=shape), roots
+        return path_matrix(fitted.predictor, table, roots[-1], self._threads(table)), roots
 
 
 def _by_output(fitted: Fitted, values: NDArray[np.float64]) -> Any:

@@ -6,10 +6,15 @@ from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from sklearn import get_config
 
 from billhook import _core
+from billhook._inputs import Table
 from billhook._threads import thread_count
 from billhook.schema import Schema
+
+_SHOWN = 15
 
 
 class _Array:
@@ -94,6 +99,11 @@ class Nodes:
         """The `value` of each row's leaf, without the outputs' axis if there is one output."""
         values = self.value[self.apply(X)]
         return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse rows x nodes matrix: one where a row passes a node."""
+        table = self._schema.encode(X)
+        return path_matrix(self._predictor, table, self.node_count, thread_count(None))
 
     def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:
         """Each column's impurity decrease, as a share of all columns' if `normalize`."""
@@ -180,7 +190,15 @@ class LeftLevels(Sequence[list[Any] | None]):
         return np.isin(codes, listed) != bool(self._arrays["unseen_go_to_left"][node])
 
 
-_SHOWN = 15
+def path_matrix(predictor: _core.Predictor, table: Table, n_nodes: int, threads: int) -> Any:
+    """Which nodes each row passes, in the sparse type that scikit-learn is set to give."""
+    nodes, starts = predictor.decision_path(table, threads)
+    if len(nodes) < 2**31:
+        # Otherwise SciPy would widen the nodes to match.
+        starts = starts.astype(np.int32)
+    kind = sparse.csr_array if get_config()["sparse_interface"] == "sparray" else sparse.csr_matrix
+    entries = (np.ones(len(nodes), dtype=np.intp), nodes, starts)
+    return kind(entries, shape=(table.n_rows, n_nodes))
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -77,27 +77,25 @@ REGRESSOR_CONSTRAINTS: Constraints = {
 _LARGEST_LIMIT = 2**31 - 1
 
 
-def checked_parameters(estimator: Any) -> dict[str, Any]:
-    """The estimator's parameters, once they meet its `_parameter_constraints`.
+def check_parameters(estimator: Any) -> None:
+    """Raises unless the estimator's parameters meet its `_parameter_constraints`.
 
     Defaults are not checked again: that would take longer than fitting a small table.
     """
-    defaults = _defaults(estimator.__class__)
-    parameters = {name: getattr(estimator, name) for name in defaults}
-    changed = {name: value for name, value in parameters.items() if value is not defaults[name]}
+    signature = _signature(estimator.__class__)
+    changed = {
+        name: value
+        for name, value in vars(estimator).items()
+        if name not in signature or value is not signature[name].default
+    }
     validate_parameter_constraints(
         estimator._parameter_constraints, changed, type(estimator).__name__
     )
-    return parameters
 
 
 @cache
-def _defaults(estimator_class: type) -> dict[str, Any]:
-    return {
-        name: parameter.default
-        for name, parameter in inspect.signature(estimator_class).parameters.items()
-        if parameter.kind is not parameter.VAR_KEYWORD
-    }
+def _signature(estimator_class: type) -> dict[str, inspect.Parameter]:
+    return dict(inspect.signature(estimator_class).parameters)
 
 
 def growth_settings(estimator: Any, training: Training) -> Settings:
@@ -162,13 +160,13 @@ def _directions(monotonic_cst: Any, training: Training) -> list[int] | None:
         )
     if isinstance(monotonic_cst, Mapping):
         monotonic_cst = _by_position(monotonic_cst, table.names or ())
-    directions = np.asarray(monotonic_cst)
+    directions = np.asarray(monotonic_cst, dtype=object)
     if directions.shape != (table.n_columns,):
         shape = len(directions) if directions.ndim == 1 else directions.shape
         raise ValueError(
             f"monotonic_cst has shape {shape} but the input data X has {table.n_columns} features."
         )
-    if not np.isin(directions, (-1, 0, 1)).all():
+    if not all(np.isscalar(entry) and entry in (-1, 0, 1) for entry in directions):
         raise ValueError(
             f"monotonic_cst must be None or an array-like of -1, 0 or 1, but got {directions}"
         )

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 
 from billhook import _core
-from billhook.estimators.base import Classifier, Problem, Regressor
+from billhook.estimators.base import NOT_METADATA, Classifier, Problem, Regressor
 from billhook.estimators.fitted import Fitted
 from billhook.estimators.nodes import Nodes
 from billhook.estimators.parameters import (
@@ -53,6 +53,8 @@ class SingleTree(Readable, Prunable):
 
 class GrownTree(SingleTree):
     """One tree, whose size its parameters set."""
+
+    __metadata_request__fit: ClassVar = NOT_METADATA
 
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, check_input: bool = True

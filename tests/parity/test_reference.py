@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn import tree as sklearn_tree
+
 from billhook import reference
 from billhook.reference import Search
-from sklearn import tree as sklearn_tree
 
 
 def test_imports_only_numpy_and_the_standard_library():

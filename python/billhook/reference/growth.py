@@ -73,7 +73,7 @@ def grow(
         _, node, split, search = frontier.pop(int(np.argmax([entry[0] for entry in frontier])))
         left = split.goes_left(X)
         sides = np.array([node.weights * left, node.weights * ~left])
-        searches = _narrow(search, split, leaf_value(y, sides, search.criterion)[:, -1])
+        searches = narrow(search, split, leaf_value(y, sides, search.criterion)[:, -1])
         node.split = _route_the_unseen(split, X[:, split.feature], sides)
         node.children = tuple(add_leaf(sides[i], node.depth + 1, searches[i]) for i in (0, 1))
         n_leaves += 1
@@ -92,7 +92,7 @@ def _route_the_unseen(split: Split, x: Floats, sides: Floats) -> Split:
     return split
 
 
-def _narrow(search: Search, split: Split, values: Floats) -> tuple[Search, Search]:
+def narrow(search: Search, split: Split, values: Floats) -> tuple[Search, Search]:
     """After a monotonic split, each child's subtree keeps to its own side of the middle value."""
     direction = 0 if search.monotonic is None else search.monotonic[split.feature]
     if direction == 0:

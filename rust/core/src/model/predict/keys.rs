@@ -110,11 +110,20 @@ impl Slots {
     }
 }
 
-/// Rows × slots. One value serves one table, block after block.
+/// The keys of some rows, which lie by row or by column as the table does. One value serves one
+/// table, block after block.
 #[derive(Default)]
 pub struct Keys {
     keys: Vec<u32>,
     rows: Range<usize>,
+    strides: Strides,
+}
+
+/// How far apart the keys of neighbouring rows and slots are.
+#[derive(Clone, Copy, Default)]
+pub struct Strides {
+    pub row: usize,
+    pub slot: usize,
 }
 
 impl Keys {
@@ -126,63 +135,75 @@ impl Keys {
         self.rows.clone()
     }
 
+    pub fn strides(&self) -> Strides {
+        self.strides
+    }
+
     /// Converts `rows`, and fails if any of their cells is infinite, whether read or not.
     pub fn fill(&mut self, slots: &Slots, table: &Table, rows: Range<usize>) -> Result<()> {
-        let len = rows.len() * slots.width();
+        // An odd number of cache lines keeps the columns from competing for the same sets.
+        let padded = if rows.len() < 256 { rows.len() } else { 16 * (rows.len().div_ceil(16) | 1) };
+        let len = padded * slots.width();
         if self.keys.len() < len {
             self.keys = memory::filled(len, 0_f32.key())?;
         } else if let Base::Sparse(sparse) = table.base() {
             scatter(slots, sparse, self.rows(), &mut self.keys, |_| 0_f32.key());
         }
         self.rows = rows.clone();
-        let keys = &mut self.keys[..len];
-        let suspect = dispatch!(vector::level(), _ => convert(slots, table, rows.clone(), keys));
+        let suspect = dispatch!(vector::level(), _ => self.convert(slots, table, padded));
         if suspect { reject_infinities(table, rows) } else { Ok(()) }
+    }
+
+    /// Reads the base row by row if it lies that way, and then what is left, column by column.
+    /// Answers whether an infinity was met.
+    #[inline(always)]
+    fn convert(&mut self, slots: &Slots, table: &Table, padded: usize) -> bool {
+        let (rows, keys) = (self.rows(), &mut self.keys[..]);
+        let by_row = match table.base() {
+            Base::None => None,
+            Base::F32(matrix) => convert_rows(slots, matrix.slice(s![rows.clone(), ..]), keys),
+            Base::F64(matrix) => convert_rows(slots, matrix.slice(s![rows.clone(), ..]), keys),
+            Base::Sparse(sparse) => {
+                scatter(slots, sparse, rows.clone(), keys, f64::key);
+                let stored = sparse.starts[rows.start] as usize..sparse.starts[rows.end] as usize;
+                Some(any_infinite(&sparse.values[stored]))
+            }
+        };
+        self.strides = match by_row {
+            Some(_) => Strides { row: slots.width(), slot: 1 },
+            None => Strides { row: 1, slot: padded },
+        };
+        let mut suspect = by_row.unwrap_or(false);
+        for (column, &reading) in slots.readings.iter().enumerate() {
+            if by_row.is_some() && reading != Reading::AsLevel && !table.is_single(column) {
+                continue;
+            }
+            let keys = match reading {
+                Reading::Never => &mut [],
+                _ => &mut keys[slots.of_column[column] as usize * self.strides.slot..],
+            };
+            let sink = Sink { keys, stride: self.strides.row };
+            suspect |= match (table.column(column), reading) {
+                (Some(Column::Codes(_)), Reading::Never) => false,
+                (Some(Column::Codes(codes)), Reading::AsLevel) => {
+                    sink.take(codes.slice(s![rows.clone()]), level_key, |_| false)
+                }
+                (Some(Column::F32(cells)), Reading::AsNumber | Reading::Never) => {
+                    sink.take(cells.slice(s![rows.clone()]), f32::key, f32::infinite)
+                }
+                (Some(Column::F64(cells)), Reading::AsNumber | Reading::Never) => {
+                    sink.take(cells.slice(s![rows.clone()]), f64::key, f64::infinite)
+                }
+                _ => sink.take_any(rows.clone().map(|row| table.value(row, column)), reading),
+            };
+        }
+        suspect
     }
 }
 
 pub fn reject_infinities(table: &Table, rows: Range<usize>) -> Result<()> {
     let holds_one = |&column: &usize| rows.clone().any(|row| table.value(row, column).infinite());
     (0..table.n_columns()).find(holds_one).map_or(Ok(()), |column| Err(Error::infinite(column)))
-}
-
-/// Reads the base row by row if it lies that way, and then what is left, column by column.
-/// Answers whether an infinity was met.
-#[inline(always)]
-fn convert(slots: &Slots, table: &Table, rows: Range<usize>, keys: &mut [u32]) -> bool {
-    let by_row = match table.base() {
-        Base::None => None,
-        Base::F32(matrix) => convert_rows(slots, matrix.slice_move(s![rows.clone(), ..]), keys),
-        Base::F64(matrix) => convert_rows(slots, matrix.slice_move(s![rows.clone(), ..]), keys),
-        Base::Sparse(sparse) => {
-            scatter(slots, sparse, rows.clone(), keys, f64::key);
-            let stored = sparse.starts[rows.start] as usize..sparse.starts[rows.end] as usize;
-            Some(any_infinite(&sparse.values[stored]))
-        }
-    };
-    let mut suspect = by_row.unwrap_or(false);
-    for (column, &reading) in slots.readings.iter().enumerate() {
-        if by_row.is_some() && reading != Reading::AsLevel && !table.is_single(column) {
-            continue;
-        }
-        let first =
-            if reading == Reading::Never { keys.len() } else { slots.of_column[column] as usize };
-        let sink = Sink { keys: &mut keys[first..], stride: slots.width() };
-        suspect |= match (table.column(column), reading) {
-            (Some(Column::Codes(_)), Reading::Never) => false,
-            (Some(Column::Codes(codes)), Reading::AsLevel) => {
-                sink.take(codes.slice_move(s![rows.clone()]), level_key, |_| false)
-            }
-            (Some(Column::F32(cells)), Reading::AsNumber | Reading::Never) => {
-                sink.take(cells.slice_move(s![rows.clone()]), f32::key, f32::infinite)
-            }
-            (Some(Column::F64(cells)), Reading::AsNumber | Reading::Never) => {
-                sink.take(cells.slice_move(s![rows.clone()]), f64::key, f64::infinite)
-            }
-            _ => sink.take_any(rows.clone().map(|row| table.value(row, column)), reading),
-        };
-    }
-    suspect
 }
 
 /// `None` if the cells of a row are not side by side.
@@ -253,7 +274,6 @@ struct Sink<'a> {
 }
 
 impl Sink<'_> {
-    /// Converts in runs, since only the writes have to be made one at a time.
     #[inline(always)]
     fn take<T: Copy>(
         self,
@@ -261,20 +281,16 @@ impl Sink<'_> {
         key_of: impl Fn(T) -> u32,
         infinite: impl Fn(T) -> bool,
     ) -> bool {
-        const RUN: usize = 128;
-        let Some(cells) = cells.as_slice() else {
-            self.write(cells.iter().map(|&cell| key_of(cell)));
-            return cells.iter().any(|&cell| infinite(cell));
-        };
-        let (mut run, mut suspect) = ([0; RUN], false);
-        let mut targets = self.keys.chunks_mut(RUN * self.stride);
-        for cells in cells.chunks(RUN) {
-            suspect |= convert_run(cells, &mut run, &key_of, &infinite);
-            if let Some(keys) = targets.next() {
-                Sink { keys, stride: self.stride }.write(run.iter().copied());
+        match cells.as_slice() {
+            Some(cells) if self.keys.is_empty() => {
+                cells.iter().fold(false, |found, &cell| found | infinite(cell))
+            }
+            Some(cells) if self.stride == 1 => convert_run(cells, self.keys, key_of, infinite),
+            _ => {
+                self.write(cells.iter().map(|&cell| key_of(cell)));
+                cells.fold(false, |found, &cell| found | infinite(cell))
             }
         }
-        suspect
     }
 
     /// For levels that come as numbers, and the reverse.

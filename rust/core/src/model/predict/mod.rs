@@ -24,7 +24,7 @@ use crate::{Error, Result, memory};
 
 /// A block's keys stay in the nearest caches for one tree. Each further tree lets it grow, since
 /// the trees then have to be fetched again for every block.
-const BLOCK_BYTES_PER_TREE: usize = 64 << 10;
+const BLOCK_BYTES_PER_TREE: usize = 128 << 10;
 const MAX_BLOCK_BYTES: usize = 4 << 20;
 /// How many times a vote is looked at in its second half, to drop the rows that are decided.
 const VOTE_COUNTS: usize = 6;
@@ -190,15 +190,18 @@ impl Predictor {
         let (mut walkers, lead) = (Walkers::new(), self.mean_depth.clamp(1, 24));
         for first in trees.clone().step_by(at_once) {
             let group = first..trees.end.min(first + at_once);
+            if trees.len() > 1 {
+                group.clone().for_each(|tree| self.program.preload(tree, block.rows.len()));
+            }
             for rows in block.rows.chunks(WALKERS) {
                 walkers.clear();
-                group.clone().for_each(|tree| walkers.add(&self.program, tree, rows));
+                group.clone().for_each(|tree| walkers.add(&self.program, tree, block.keys, rows));
                 let goes_left = |walker: usize, node: usize| {
                     let row = block.keys.rows().start + rows[walker % rows.len()] as usize;
                     let cell = |column| block.table.value(row, column);
                     self.trees[first + walker / rows.len()].child(node, cell) == Some(node + 1)
                 };
-                let steps = walkers.run(&self.program, block.keys.as_slice(), lead, &goes_left);
+                let steps = walkers.run(&self.program, block.keys, lead, &goes_left);
                 for (tree, steps) in group.clone().zip(steps.chunks(rows.len())) {
                     arrive(tree, rows, steps);
                 }

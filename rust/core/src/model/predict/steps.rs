@@ -113,6 +113,16 @@ impl Program {
         self.roots[tree]
     }
 
+    /// Reads a tree's steps in order if `n_rows` will visit most of them. Memory delivers them
+    /// several times faster that way than in the order of the walk.
+    pub fn preload(&self, tree: usize, n_rows: usize) {
+        let first = tree.checked_sub(1).map_or(0, |before| self.roots[before]);
+        let steps = &self.steps[first as usize..self.roots[tree] as usize];
+        if steps.len() <= 32 * n_rows {
+            std::hint::black_box(steps.iter().step_by(4).fold(0, |any, step| any | step.next));
+        }
+    }
+
     #[inline(always)]
     pub fn node(&self, step: u32) -> usize {
         self.nodes[step as usize] as usize

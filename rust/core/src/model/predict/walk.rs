@@ -7,6 +7,7 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::dispatch;
 
+use super::keys::Keys;
 use super::steps::{Program, Step};
 use crate::vector;
 
@@ -34,11 +35,11 @@ impl Walkers {
 
     /// Puts a walker for each of `rows` on the root of `tree`.
     #[inline]
-    pub fn add(&mut self, program: &Program, tree: usize, rows: &[u32]) {
-        let (added, width) = (self.len..self.len + rows.len(), program.width() as u32);
+    pub fn add(&mut self, program: &Program, tree: usize, keys: &Keys, rows: &[u32]) {
+        let (added, stride) = (self.len..self.len + rows.len(), keys.strides().row as u32);
         self.steps[..WALKERS][added.clone()].fill(program.root(tree));
         self.len = added.end;
-        self.origins[added].iter_mut().zip(rows).for_each(|(origin, row)| *origin = row * width);
+        self.origins[added].iter_mut().zip(rows).for_each(|(origin, row)| *origin = row * stride);
     }
 
     /// Gives the leaf steps, in the order that walkers were added to `program`. No walker is looked
@@ -46,17 +47,21 @@ impl Walkers {
     pub fn run(
         &mut self,
         program: &Program,
-        keys: &[u32],
+        keys: &Keys,
         lead: usize,
         goes_left: &dyn Fn(usize, usize) -> bool,
     ) -> &[u32] {
         let (origins, steps) = (&self.origins[..self.len], &self.steps[..self.len]);
-        assert!(origins.iter().fold(0, |a, &b| b.max(a)) as usize + program.width() <= keys.len());
+        let (stride, keys) = (keys.strides().slot, keys.as_slice());
+        let reach = (program.width() - 1) * stride + 1;
+        assert!(origins.iter().fold(0, |a, &b| b.max(a)) as usize + reach <= keys.len());
         assert!((steps.iter().fold(0, |a, &b| b.max(a)) as usize) < program.steps().len());
-        let walk = Walk { program, keys, goes_left };
-        dispatch!(vector::level(), _ => match program.bitmaps().len() {
-            1 => walk.finish::<false>(self, lead),
-            _ => walk.finish::<true>(self, lead),
+        let walk = Walk { program, keys, stride, goes_left };
+        dispatch!(vector::level(), _ => match (program.bitmaps().len() > 1, stride > 1) {
+            (false, false) => walk.finish::<false, false>(self, lead),
+            (false, true) => walk.finish::<false, true>(self, lead),
+            (true, false) => walk.finish::<true, false>(self, lead),
+            (true, true) => walk.finish::<true, true>(self, lead),
         });
         &self.steps[..self.len]
     }
@@ -66,12 +71,14 @@ impl Walkers {
 struct Walk<'a> {
     program: &'a Program,
     keys: &'a [u32],
+    /// From one of a row's keys to the next.
+    stride: usize,
     goes_left: &'a dyn Fn(usize, usize) -> bool,
 }
 
 impl Walk<'_> {
     #[inline(always)]
-    fn finish<const BITMAPS: bool>(&self, walkers: &mut Walkers, lead: usize) {
+    fn finish<const BITMAPS: bool, const STRIDED: bool>(&self, walkers: &mut Walkers, lead: usize) {
         let mut active: [u16; WALKERS + ABREAST] = std::array::from_fn(|walker| walker as u16);
         let (mut n_active, mut n_steps) = (walkers.len, lead);
         while n_active > 0 {
@@ -82,9 +89,10 @@ impl Walk<'_> {
                     std::array::from_fn(|lane| usize::from(active[first + lane]));
                 let origins = group.map(|walker| walkers.origins[walker]);
                 let from = group.map(|walker| walkers.steps[walker]);
-                let to = self.advance::<BITMAPS>(origins, from, n_steps).unwrap_or_else(|| {
-                    group.map(|walker| self.advance_in_doubt(walkers, walker, n_steps))
-                });
+                let to =
+                    self.advance::<BITMAPS, STRIDED>(origins, from, n_steps).unwrap_or_else(|| {
+                        group.map(|walker| self.advance_in_doubt(walkers, walker, n_steps))
+                    });
                 for (walker, at) in group.into_iter().zip(to) {
                     walkers.steps[walker] = at;
                     active[kept] = walker as u16;
@@ -97,7 +105,7 @@ impl Walk<'_> {
 
     /// `None` if a key met its equal.
     #[inline(always)]
-    fn advance<const BITMAPS: bool>(
+    fn advance<const BITMAPS: bool, const STRIDED: bool>(
         &self,
         origins: [u32; ABREAST],
         mut steps: [u32; ABREAST],
@@ -106,7 +114,7 @@ impl Walk<'_> {
         let rows = origins.map(|origin| self.row(origin));
         for _ in 0..n_steps {
             for lane in 0..ABREAST {
-                steps[lane] = self.follow::<BITMAPS>(rows[lane], steps[lane])?;
+                steps[lane] = self.follow::<BITMAPS, STRIDED>(rows[lane], steps[lane])?;
             }
         }
         Some(steps)
@@ -120,7 +128,7 @@ impl Walk<'_> {
             if self.step(at).is_leaf() {
                 break;
             }
-            at = self.follow::<true>(row, at).unwrap_or_else(|| {
+            at = self.follow::<true, true>(row, at).unwrap_or_else(|| {
                 self.step(at).next + u32::from(!(self.goes_left)(walker, self.program.node(at)))
             });
         }
@@ -128,10 +136,15 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    fn follow<const BITMAPS: bool>(&self, row: &[u32], at: u32) -> Option<u32> {
+    fn follow<const BITMAPS: bool, const STRIDED: bool>(
+        &self,
+        row: &[u32],
+        at: u32,
+    ) -> Option<u32> {
         let step = self.step(at);
-        // SAFETY: a row is as wide as the program, and every slot is below that width.
-        let key = unsafe { row.get_unchecked(step.slot as usize) }.wrapping_add_signed(step.shift);
+        let cell = step.slot as usize * if STRIDED { self.stride } else { 1 };
+        // SAFETY: a row has a key for each of the program's slots.
+        let key = unsafe { row.get_unchecked(cell) }.wrapping_add_signed(step.shift);
         if key == step.limit {
             return None;
         }
@@ -148,7 +161,7 @@ impl Walk<'_> {
     #[inline(always)]
     fn row(&self, origin: u32) -> &[u32] {
         // SAFETY: `run` checked that a whole row follows each origin.
-        unsafe { self.keys.get_unchecked(origin as usize..origin as usize + self.program.width()) }
+        unsafe { self.keys.get_unchecked(origin as usize..) }
     }
 
     #[inline(always)]

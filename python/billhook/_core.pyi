@@ -8,6 +8,30 @@ from numpy.typing import NDArray
 
 from billhook._inputs import Recipe, Settings, Table, Training
 
+# Labels to codes, numbered in order of first appearance
+
+def factorize_words(words: NDArray[np.uint64]) -> tuple[NDArray[np.int32], NDArray[np.uint64]]:
+    """Each row's code, and the distinct words."""
+
+def factorize_records(
+    data: NDArray[np.uint8], width: int
+) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Likewise, for rows of `width` bytes."""
+
+def factorize_text(column: object) -> tuple[NDArray[np.int32], list[str | bytes]]:
+    """Likewise, for an Arrow stream of strings. Null is -1; what is not UTF-8 stays bytes."""
+
+def factorize_objects(objects: NDArray[np.object_]) -> tuple[NDArray[np.int32], dict[object, int]]:
+    """Each row's code, and each distinct object's."""
+
+def used_codes(codes: NDArray[np.int8 | np.int16 | np.int32], n_codes: int) -> NDArray[np.bool_]:
+    """Which codes occur, and last, whether any cell is missing."""
+
+def recode(
+    codes: NDArray[np.int8 | np.int16 | np.int32], table: NDArray[np.int32]
+) -> NDArray[np.int32]:
+    """Each code's entry in the table, whose last entry serves missing cells."""
+
 # The model
 
 @type_check_only

@@ -54,8 +54,8 @@ class Column(NamedTuple):
         if self.kind == "ordered":
             return self.levels[min(max(whole, 0), len(self.levels) - 1)]
         scalar = np.timedelta64 if self.kind in ("time", "duration") else np.datetime64
-        if self.unit == "ns" and threshold != whole:
-            return scalar(clock.last_nanosecond(threshold), "ns")
+        if self.unit == "ns" and abs(count := clock.last_nanosecond(threshold)) < 2**63:
+            return scalar(count, "ns")
         try:
             return clock.to_moment(whole, self.kind, self.zone)
         except OverflowError:

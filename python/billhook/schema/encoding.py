@@ -1,5 +1,9 @@
 """Converts cells, after the fit, as their column was converted at the fit."""
 
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,9 +12,29 @@ from billhook.schema import clock
 from billhook.schema.cells import Cells, Labels, Quantities, Times
 from billhook.schema.column import TIME_KINDS, Column
 from billhook.schema.factorize import used
+from billhook.schema.labels import Label
 from billhook.schema.levels import Matcher, as_labels
 from billhook.schema.quantities import to_floats
 from billhook.schema.sources.objects import read_objects
+
+
+def encode_rows(
+    rows: Iterable[Sequence[Any]], levels: list[dict[Label | None, int] | None]
+) -> NDArray[np.float64] | None:
+    """A few rows as one matrix, with codes as floats. None if some cell needs a closer look."""
+    cells = []
+    for row in rows:
+        for cell, codes in zip(row, levels, strict=True):
+            kind = type(cell)
+            if cell is None or (kind is float and cell != cell):
+                cell = math.nan
+            elif codes is not None:
+                if kind not in (str, int, float, bool) or (cell := codes.get(cell)) is None:
+                    return None
+            elif not (kind is float or kind is bool or (kind is int and abs(cell) < 2**63)):
+                return None
+            cells.append(cell)
+    return np.array(cells, np.float64).reshape(-1, len(levels))
 
 
 def encode_levels(cells: Cells, matcher: Matcher, subject: str) -> NDArray[np.int32]:

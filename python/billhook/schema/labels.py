@@ -57,7 +57,7 @@ def _number_label(value: Any) -> int | float | None:
     number = float(value)
     if not math.isfinite(number):
         return None if math.isnan(number) else number
-    return int(value) if value == int(value) else number
+    return int(value) if value == int(value) and abs(number) <= 2**64 else number
 
 
 def _numpy_time_label(value: Any) -> Label | None:

@@ -1,15 +1,17 @@
 """Decides, at the fit, what kind of column some cells are, and converts them."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from billhook._inputs import Numbers
+from billhook._inputs import Numbers, SparseRows
 from billhook.schema import clock
 from billhook.schema.ambiguity import check_unambiguous
 from billhook.schema.cells import Cells, Labels, Quantities, Times
 from billhook.schema.column import Column
 from billhook.schema.levels import as_labels, learn_levels
-from billhook.schema.quantities import FLOAT32, learn_floats
+from billhook.schema.quantities import FLOAT32, columns_that_may_round, learn_floats
 
 _NUMBER = Column("", "number")
 _NUMBER32 = Column("", "number", float32=True)
@@ -22,6 +24,16 @@ def column_of(dtype: np.dtype[np.generic]) -> Column:
     if dtype.kind == "b":
         return _BOOLEAN
     return _NUMBER32 if dtype.type is np.float32 else _NUMBER
+
+
+def columns_to_inspect(matrix: NDArray[Any] | SparseRows, is_frame: bool) -> list[int]:
+    """The columns of a matrix that its dtype alone does not vouch for."""
+    suspects = columns_that_may_round(matrix)
+    if is_frame and isinstance(matrix, np.ndarray) and matrix.dtype.kind == "f":
+        # A reader gives floats for an empty column, which may hold text in the next file.
+        may_be_empty = np.isnan(matrix[:: len(matrix) // 8 + 1]).all(axis=0)
+        suspects += may_be_empty.nonzero()[0].tolist()
+    return suspects
 
 
 def blank(n_rows: int) -> Numbers:

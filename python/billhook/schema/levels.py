@@ -53,13 +53,13 @@ class Matcher:
     """Gives cells the codes that their labels had at the fit."""
 
     def __init__(self, levels: tuple[Label, ...]) -> None:
-        self._codes: dict[Label | None, int] = {level: at for at, level in enumerate(levels)}
-        self._codes[None] = MISSING_CODE
+        self.codes: dict[Label | None, int] = {level: at for at, level in enumerate(levels)}
+        self.codes[None] = MISSING_CODE
         self.families = {family(level) for level in levels}
 
     def match(self, cells: Labels) -> NDArray[np.int32] | str:
         """The codes, or the family of a cell that is of a type that no level has."""
-        find = self._codes.get
+        find = self.codes.get
         found = [find(x, UNSEEN_CODE) if type(x) is str else UNSEEN_CODE for x in cells.labels]
         if UNSEEN_CODE in found:
             marks = None if cells.codes is None else used(cells.codes, len(found))

@@ -10,13 +10,14 @@ from billhook.schema import clock
 from billhook.schema.cells import Quantities, Times
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+CORE_FLOATS = (FLOAT64, FLOAT32)
 _EXACT_INTEGERS = 2**53
 
 
 def to_floats(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Numbers:
     """The array itself if the core can read it, or else a copy in the narrowest float that fits."""
     dtype = values.dtype
-    if (dtype is FLOAT64 or dtype is FLOAT32) and missing is None and values.flags.aligned:
+    if dtype in CORE_FLOATS and missing is None and values.flags.aligned:
         return values
     is_narrow = dtype.itemsize <= (4 if dtype.kind == "f" else 2)
     floats: Numbers = values.astype(FLOAT32 if is_narrow else FLOAT64)

@@ -8,13 +8,18 @@ import numpy as np
 from billhook._inputs import SparseRows, Table
 from billhook.schema import names
 from billhook.schema.column import TIME_KINDS, Column
-from billhook.schema.encoding import encode_floats, encode_levels
-from billhook.schema.learning import blank, column_of, learn_column
+from billhook.schema.encoding import encode_floats, encode_levels, encode_rows
+from billhook.schema.labels import Label
+from billhook.schema.learning import blank, column_of, columns_to_inspect, learn_column
 from billhook.schema.levels import Matcher
+from billhook.schema.limits import MAX_ROWS
 from billhook.schema.marks import read_marks
-from billhook.schema.quantities import FLOAT32, FLOAT64, columns_that_may_round, to_base
+from billhook.schema.quantities import CORE_FLOATS, FLOAT64, to_base
 from billhook.schema.sources import open_table
 from billhook.schema.stored import Layout, layout_from_json, layout_to_json
+
+_FEW_ROWS = 8
+"""Up to here, a Python object for each cell costs less than an array for each column."""
 
 
 class Schema:
@@ -36,19 +41,19 @@ class Schema:
             for at, column in layout.others.items()
             if column.is_categorical or column.kind in TIME_KINDS
         ]
+        self._has_times = len(self._not_numbers) > len(self.levels)
         self._is_plain = layout.names is None and not self._not_numbers
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = "from_dtype") -> tuple[Self, Table]:
         """Reads a training table. Its float columns are borrowed, not copied."""
-        source = open_table(X)
-        n_rows, n_columns, feature_names, read, matrix = source
+        n_rows, n_columns, feature_names, read, matrix, _ = open_table(X)
         marked = read_marks(categorical_features, n_columns, feature_names)
         if matrix is None:
             usual, singles = column_of(FLOAT64), list(range(n_columns))
         else:
             usual = column_of((matrix.data if isinstance(matrix, SparseRows) else matrix).dtype)
-            singles = sorted(marked.union(columns_that_may_round(matrix)))
+            singles = sorted(marked.union(columns_to_inspect(matrix, feature_names is not None)))
         others, columns = {}, {}
         for at in singles:
             subject = _subject(feature_names, at)
@@ -65,15 +70,24 @@ class Schema:
     def encode(self, X: Any, owner: str = "billhook") -> Table:
         """Reads a table with the fit's columns. `owner` is the estimator's name, for messages."""
         if self._is_plain and type(X) is np.ndarray and X.ndim == 2:
-            (n_rows, n_columns), dtype = X.shape, X.dtype
-            is_float = dtype is FLOAT64 or dtype is FLOAT32
-            if is_float and n_columns == self.n_columns and 0 < n_rows < 2**31 and X.flags.aligned:
+            n_rows, n_columns = X.shape
+            is_float = X.dtype in CORE_FLOATS
+            if (
+                is_float
+                and n_columns == self.n_columns
+                and 0 < n_rows <= MAX_ROWS
+                and X.flags.aligned
+            ):
                 return tuple.__new__(Table, (n_rows, n_columns, X, {}, None))
-        n_rows, n_columns, feature_names, read, matrix = open_table(X)
+        n_rows, n_columns, feature_names, read, matrix, list_rows = open_table(X)
         if feature_names != self.feature_names:
             names.check_names(feature_names, self.feature_names, owner)
         if n_columns != self.n_columns:
             raise names.wrong_width(n_columns, self.n_columns, owner)
+        if matrix is None and list_rows and n_rows <= _FEW_ROWS and not self._has_times:
+            base = encode_rows(list_rows(), self._finders)
+            if base is not None:
+                return Table(n_rows, n_columns, base, {}, self.feature_names)
         usual, others, matchers = self._layout.usual, self._layout.others, self._matchers
         columns: dict[int, Any] = {}
         for at in range(n_columns) if matrix is None else self._not_numbers:
@@ -98,6 +112,11 @@ class Schema:
     @cached_property
     def _matchers(self) -> dict[int, Matcher]:
         return {at: Matcher(self._layout.others[at].levels) for at in self.levels}
+
+    @cached_property
+    def _finders(self) -> list[dict[Label | None, int] | None]:
+        matchers = self._matchers
+        return [matchers[at].codes if at in matchers else None for at in range(self.n_columns)]
 
     def to_json(self) -> dict[str, Any]:
         """The schema as values that `json.dumps` takes."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from narwhals.dependencies import is_polars_series
 from numpy.typing import NDArray
 
 from billhook.schema import limits
@@ -31,6 +32,7 @@ class Classes(NamedTuple):
 def read_classes(y: Any, n_rows: int | None = None) -> Classes:
     """Encodes class labels of any type. `n_rows` is X's number of rows, to check against."""
     outputs = [_read_output(*column) for column in _columns(_open(y, n_rows, "y"), "y")]
+    outputs = [(codes, _in_users_dtype(classes, y)) for codes, classes in outputs]
     codes = [codes for codes, _ in outputs]
     stacked = codes[0][:, None] if len(codes) == 1 else np.stack(codes, axis=1)
     return Classes(stacked, [classes for _, classes in outputs])
@@ -102,8 +104,22 @@ def _check_present(missing: NDArray[np.bool_] | None, subject: str) -> None:
         )
 
 
+def _in_users_dtype(classes: NDArray[Any], y: Any) -> NDArray[Any]:
+    """Text stays in objects unless `numpy.asarray(y)`, and so scikit-learn, has another dtype."""
+    if classes.dtype.kind != "O" or not isinstance(classes[0], str):
+        return classes
+    if isinstance(y, np.ndarray) and y.dtype.kind == "S":
+        return np.array([label.encode() for label in classes], bytes)
+    if isinstance(y, np.ndarray) and y.dtype.kind in "UT":
+        return classes.astype(y.dtype)
+    is_polars_text = is_polars_series(y) and str(y.dtype) == "String"
+    return classes.astype(str) if isinstance(y, list | tuple) or is_polars_text else classes
+
+
 def _read_output(cells: Cells, subject: str) -> tuple[NDArray[np.int32], NDArray[Any]]:
-    if isinstance(cells, Labels) or (isinstance(cells, Times) and cells.zone is not None):
+    if isinstance(cells, Labels) or (
+        isinstance(cells, Times) and (cells.zone or cells.kind == "time")
+    ):
         return _read_labels(as_labels(cells), subject)
     if isinstance(cells, Times):
         values = cells.ticks

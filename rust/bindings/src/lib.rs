@@ -1,5 +1,7 @@
 //! Arrays in, one gate, errors out. The logic is all in `billhook-core`.
 
+mod arrow_text;
+mod factorize;
 mod format;
 mod gate;
 mod growth;
@@ -13,6 +15,10 @@ mod tree;
 
 #[pyo3::pymodule]
 mod _core {
+    #[pymodule_export]
+    use crate::factorize::{
+        factorize_objects, factorize_records, factorize_text, factorize_words, recode, used_codes,
+    };
     #[pymodule_export]
     use crate::format::{decode_trees, encode_trees};
     #[pymodule_export]

@@ -6,38 +6,46 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from billhook import _core
 from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import FEW_ROWS, Source, check_names, check_shape, unsupported
 
-_TEXTS = {
-    kind.id
-    for kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary(), pa.binary(1))
-}
-_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
+_TEXTS = {kind.id for kind in (pa.string(), pa.large_string(), pa.string_view())}
+_TEXTS |= {kind.id for kind in (pa.binary(), pa.large_binary(), pa.binary_view())}
 
 
-def open_table(data: Any, subject: str, allow_vector: bool) -> Source:
-    if not isinstance(data, pa.Table | pa.RecordBatch):
+def open_frame(data: Any, subject: str, allow_vector: bool) -> Source:
+    if isinstance(data, pa.RecordBatch):
+        data = pa.Table.from_batches([data])
+    elif not isinstance(data, pa.Table):
         chunks = pa.chunked_array([data] if isinstance(data, pa.Array) else data)
         if not pa.types.is_struct(chunks.type):
             shape = check_shape((len(chunks),), subject, allow_vector)
             return Source(*shape, None, lambda _, subject: read_chunks(chunks, subject))
         data = pa.Table.from_struct_array(chunks)
-    shape = check_shape(data.shape, subject, allow_vector)
-    names = check_names(data.schema.names, subject)
-    return Source(*shape, names, lambda at, subject: read_chunks(data.column(at), subject))
+    names = data.schema.names
+    if "__index_level_0__" in names:
+        # An unnamed pandas index, which pandas itself does not count among the columns.
+        data = data.drop_columns([name for name in names if name.startswith("__index_level_")])
+        names = data.schema.names
+    return Source(
+        *check_shape(data.shape, subject, allow_vector),
+        check_names(names, subject),
+        lambda at, subject: read_chunks(data.column(at), subject),
+        list_rows=lambda: zip(*[column.to_pylist() for column in data.columns], strict=True),
+    )
 
 
 def read_chunks(array: Any, subject: str) -> Cells:
-    """Reads an Array or a ChunkedArray."""
+    """Reads a ChunkedArray."""
     kind = array.type
     if pa.types.is_floating(kind):
         return Quantities(_to_numpy(array))
     if kind.id in _TEXTS:
         if len(array) <= FEW_ROWS:
             return Labels(None, array.to_pylist())
-        return _read_dictionary(array.dictionary_encode(), "text")
+        return Labels(*_core.factorize_text(array))
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         if not array.null_count:
             return Quantities(_to_numpy(array))
@@ -59,8 +67,6 @@ def read_chunks(array: Any, subject: str) -> Cells:
         return Quantities(floats, None, lambda: pc.count_distinct(digits).as_py())
     if pa.types.is_null(kind):
         return all_missing(len(array))
-    if kind.id in _VIEWS:
-        return read_chunks(array.cast(_VIEWS[kind.id]), subject)
     if pa.types.is_run_end_encoded(kind):
         return read_chunks(pc.run_end_decode(array), subject)
     if pa.types.is_duration(kind):
@@ -75,8 +81,7 @@ def _to_numpy(array: Any) -> np.ndarray[Any, Any]:
 
 
 def _read_dictionary(array: Any, origin: Any) -> Labels:
-    if isinstance(array, pa.ChunkedArray):
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     codes = array.indices
     if codes.null_count or pa.types.is_unsigned_integer(codes.type):
         codes = codes.cast(pa.int32()).fill_null(-1)

@@ -26,7 +26,7 @@ def read_objects(values: NDArray[np.object_], subject: str) -> Cells:
         if all(issubclass(kind, _NUMBERS) and kind is not np.timedelta64 for kind in types):
             return _read_numbers(values, types, subject)
     try:
-        codes, distinct = factorize_objects(values.tolist())
+        codes, distinct = factorize_objects(values)
     except TypeError:
         _value_types(values, subject)
         raise
@@ -60,6 +60,8 @@ def _read_numbers(values: NDArray[np.object_], types: set[type], subject: str) -
     if types & {bool, np.bool_} and set(map(type, values[~missing])) <= {bool, np.bool_}:
         return Quantities(floats == 1, missing)
     is_large = (np.abs(floats) >= 2.0**53).any()
+    if not is_large and all(issubclass(kind, int | np.integer) for kind in types):
+        return Quantities(floats if missing.any() else floats.astype(np.int64))
     if not is_large and all(issubclass(kind, int | float | np.integer) for kind in types):
         return Quantities(floats)
     # NumPy's integers compare with floats after rounding; Python's compare exactly.

@@ -1,5 +1,6 @@
 """Reads pandas frames and series: NumPy, nullable, categorical and Arrow-backed dtypes."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from billhook.schema.sources.source import (
     check_shape,
     is_best_whole,
 )
+from billhook.schema.sources.sparse import open_matrix
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 
@@ -30,12 +32,35 @@ def open_frame(frame: Any, subject: str, allow_vector: bool) -> Source:
         # The public ways to a column build a Series, which costs more than predicting a row.
         return read_array(frame._get_column_array(at), subject)
 
-    dtypes = {block.dtype for block in frame._mgr.blocks}
+    def list_rows() -> Iterable[Sequence[Any]]:
+        return zip(*map(_to_list, frame._iter_column_arrays()), strict=True)
+
+    dtypes = [block.dtype for block in frame._mgr.blocks]
+    first = dtypes[0]
+    if set(map(type, dtypes)) == {type(first)}:
+        if isinstance(first, np.dtype) and first.kind in "biuf":
+            if len(dtypes) == 1 or is_best_whole(*shape):
+                return Source(*shape, names, read, frame.to_numpy())
+        elif subject == "X" and _is_sparse_matrix(set(dtypes)):
+            return open_matrix(frame.sparse.to_coo(), subject)._replace(names=names)
+    return Source(*shape, names, read, None, list_rows)
+
+
+def _is_sparse_matrix(dtypes: set[Any]) -> bool:
     dtype = dtypes.pop()
-    is_uniform = not dtypes and isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-    if is_uniform and (len(frame._mgr.blocks) == 1 or is_best_whole(*shape)):
-        return Source(*shape, names, read, frame.to_numpy())
-    return Source(*shape, names, read)
+    is_sparse = not dtypes and isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf"
+    return is_sparse and dtype.fill_value is not pd.NA and dtype.fill_value == 0
+
+
+def _to_list(array: Any) -> Any:
+    if isinstance(array, np.ndarray):
+        return array.tolist()
+    if isinstance(array, pd.Categorical):
+        labels = array.categories
+        return [labels[code] if code >= 0 else None for code in array.codes.tolist()]
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        return array.__arrow_array__().to_pylist()
+    return array.tolist()
 
 
 def read_array(array: Any, subject: str) -> Cells:

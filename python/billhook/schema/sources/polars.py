@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from billhook import _core
 from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
+from billhook.schema.factorize import factorize, factorize_objects
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import (
     FEW_ROWS,
@@ -32,7 +34,7 @@ def open_frame(frame: pl.DataFrame | pl.Series, subject: str, allow_vector: bool
         types = set(map(type, frame.dtypes))
         if len(types) == 1 and types.pop() in _FLOATS:
             return Source(*shape, names, read, frame.to_numpy())
-    return Source(*shape, names, read)
+    return Source(*shape, names, read, None, frame.rows)
 
 
 def read_series(series: pl.Series, subject: str) -> Cells:
@@ -40,8 +42,14 @@ def read_series(series: pl.Series, subject: str) -> Cells:
     kind = type(dtype)
     if kind in _FLOATS:
         return Quantities(series.to_numpy())
-    if kind is pl.String or kind is pl.Categorical:
-        return _read_text(series, kind is pl.String)
+    if kind is pl.String:
+        if len(series) <= FEW_ROWS:
+            return Labels(None, series.to_list())
+        return Labels(*_core.factorize_text(series))
+    if kind is pl.Categorical:
+        if len(series) <= 8 * FEW_ROWS:
+            return Labels(*factorize_objects(np.array(series.to_list(), object)), "category")
+        return _read_categories(series)
     if kind is pl.Enum:
         return Labels(_codes(series), dtype.categories.to_list(), "ordered")
     if kind is pl.Decimal or kind.__name__ in ("Int128", "UInt128"):
@@ -63,13 +71,14 @@ def read_series(series: pl.Series, subject: str) -> Cells:
     return read_vector(series.to_numpy(), subject)
 
 
-def _read_text(series: pl.Series, is_plain: bool) -> Labels:
-    origin: Any = "text" if is_plain else "category"
-    if len(series) <= FEW_ROWS:
-        return Labels(None, series.to_list(), origin)
-    distinct = series.unique().drop_nulls().cast(pl.String)
-    return Labels(_codes(series.cast(pl.Enum(distinct))), distinct.to_list(), origin)
+def _read_categories(series: pl.Series) -> Labels:
+    # The dtype's own list of labels is shared with every other column, and may be vast.
+    codes, _ = factorize(_codes(series))
+    rows = np.empty(codes.max() + 1, np.uint32)
+    rows[codes] = np.arange(len(codes), dtype=np.uint32)
+    return Labels(codes, series[rows].to_list(), "category")
 
 
 def _codes(series: pl.Series) -> np.ndarray[Any, Any]:
-    return series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    codes = series.to_physical()
+    return (codes.cast(pl.Int32).fill_null(-1) if codes.null_count() else codes).to_numpy()

@@ -1,7 +1,7 @@
 """What every reader returns, and the checks on a table's shape and names that they share."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from billhook._inputs import SparseRows
 from billhook.schema import limits
 from billhook.schema.cells import Cells
 
-FEW_ROWS = 48
+FEW_ROWS = 16
 """Up to here, listing a column's labels costs less than asking its library to factorise them."""
 
 
@@ -24,6 +24,8 @@ class Source(NamedTuple):
     """Takes a column's position and what to call it in messages."""
     matrix: NDArray[Any] | SparseRows | None = None
     """The whole table, if it is all numbers of one dtype and best passed in one piece."""
+    list_rows: Callable[[], Iterable[Sequence[Any]]] | None = None
+    """Gives the cells as Python objects. A time never comes as a number or as text."""
 
 
 def is_best_whole(n_rows: int, n_columns: int) -> bool:

@@ -1,11 +1,13 @@
 //! The user's table, its ranks, and the rows that one tree is grown on.
 
+pub mod factorize;
 mod ranked;
 mod ranking;
 mod sample;
 mod sparse;
 mod table;
 mod targets;
+pub mod text;
 
 pub use ranked::{Ranked, RankedColumn, Ranks};
 pub use ranking::{MISSING, Spread};

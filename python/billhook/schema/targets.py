@@ -163,5 +163,6 @@ def _read_labels(cells: Labels, subject: str) -> tuple[NDArray[np.int32], NDArra
     if families == {"numbers"}:
         _check_finite(np.array(ordered, np.float64), subject)
         _check_discrete(np.array(ordered, np.float64), subject)
-        return recoded, np.array(ordered)
+        is_float = isinstance(cells.labels[0], float)
+        return recoded, np.array(ordered, np.float64 if is_float else None)
     return recoded, np.array(ordered, dtype=object)

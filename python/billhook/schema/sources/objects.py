@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from billhook.schema import clock
 from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
-from billhook.schema.factorize import factorize_objects
+from billhook.schema.factorize import factorize_objects, recode
 from billhook.schema.labels import family, is_missing_type, to_label
 
 _TIMES = (date, time, timedelta, np.datetime64, np.timedelta64)
@@ -21,9 +21,10 @@ _TEXTS = (str, bytes, Enum, UUID)
 
 
 def read_objects(values: NDArray[np.object_], subject: str) -> Cells:
-    if type(values[0]) is not str:
+    # A glance that finds text spares the look at every cell's type.
+    if str not in map(type, values[:16]):
         types = _value_types(values, subject)
-        if all(issubclass(kind, _NUMBERS) and kind is not np.timedelta64 for kind in types):
+        if _are_numbers(types):
             return _read_numbers(values, types, subject)
     try:
         codes, distinct = factorize_objects(values)
@@ -31,10 +32,20 @@ def read_objects(values: NDArray[np.object_], subject: str) -> Cells:
         _value_types(values, subject)
         raise
     types = _value_types(distinct, subject)
-    if not any(issubclass(kind, _TEXTS) for kind in types):
-        times = _read_times(distinct, subject)
-        return times._replace(ticks=times.ticks[codes])
-    return Labels(codes, distinct)
+    gaps = [type(value) is not str and to_label(value) is None for value in distinct]
+    if any(gaps):
+        codes = recode(codes, [-1 if is_gap else at for at, is_gap in enumerate(gaps)])
+        types = {type(value) for value, is_gap in zip(distinct, gaps, strict=True) if not is_gap}
+    if any(issubclass(kind, _TEXTS) for kind in types):
+        return Labels(codes, distinct)
+    if _are_numbers(types):
+        return _read_numbers(np.where(codes < 0, np.array(None), values), types, subject)
+    times = _read_times([*distinct, None], subject)
+    return times._replace(ticks=times.ticks[codes])
+
+
+def _are_numbers(types: set[type]) -> bool:
+    return all(issubclass(kind, _NUMBERS) and kind is not np.timedelta64 for kind in types)
 
 
 def _value_types(values: Any, subject: str) -> set[type]:
@@ -87,9 +98,11 @@ def _read_times(values: list[Any], subject: str) -> Times:
     families = {name for name, _ in read if name}
     if families == {"dates", "datetimes without a time zone"}:
         families.remove("dates")
-    if len(families) > 1 or "numbers" in families:
+    if len(families) > 1:
         raise TypeError(f"{subject} mixes {' and '.join(sorted(families))}. Give it one type.")
-    name = families.pop() if families else "dates"
+    name = families.pop()
+    if name == "text":
+        raise TypeError(f"{subject} holds times of day with a zone. Remove the zone.")
     dtype = "m8" if name in ("durations", "times of day") else "M8"
     ticks = clock.in_plain_unit(np.array([tick for _, tick in read], dtype), subject)
     if name == "datetimes with a zone":
@@ -106,6 +119,7 @@ def _read_time(value: Any) -> tuple[str | None, Any]:
     if label is None:
         return None, None
     if isinstance(label, str) and not isinstance(value, time):
+        # Nanoseconds, or a year past 9999: more than Python's own types hold.
         tick = value if isinstance(value, np.generic) else value.to_numpy()
         return family(timedelta() if tick.dtype.kind == "m" else _like(value)), tick
     if isinstance(label, time):

@@ -32,7 +32,7 @@ def in_plain_unit(ticks: NDArray[Any], subject: str) -> NDArray[Any]:
 def to_microseconds(ticks: NDArray[Any]) -> NDArray[np.float64]:
     """Places values of a plain unit on the line. NaT becomes NaN."""
     unit, counts = np.datetime_data(ticks.dtype)[0], ticks.view(np.int64)
-    values: NDArray[np.float64]
+    values: NDArray[Any]
     if unit == "ns":
         # Dividing as floats would round first, and part an instant from itself in another unit.
         whole = counts // 1000

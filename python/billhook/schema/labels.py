@@ -78,7 +78,7 @@ def _time_label(value: Any) -> Label:
     if isinstance(value, datetime):
         plain = datetime.combine(value.date(), value.timetz())
         return plain if plain.tzinfo is None else plain.astimezone(UTC)
-    return str(value) if isinstance(value, time) and value.tzinfo else value  # type: ignore[no-any-return]
+    return str(value) if isinstance(value, time) and value.tzinfo else value
 
 
 def family(label: Label) -> str:

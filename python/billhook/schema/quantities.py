@@ -20,7 +20,7 @@ def to_floats(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
     if dtype in CORE_FLOATS and missing is None and values.flags.aligned:
         return values
     is_narrow = dtype.itemsize <= (4 if dtype.kind == "f" else 2)
-    floats: Numbers = values.astype(FLOAT32 if is_narrow else FLOAT64)
+    floats: NDArray[Any] = values.astype(FLOAT32 if is_narrow else FLOAT64)
     if missing is not None:
         floats[missing] = np.nan
     return floats
@@ -28,7 +28,7 @@ def to_floats(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
 
 def to_base(matrix: NDArray[Any] | SparseRows | None) -> Numbers | SparseRows | None:
     if isinstance(matrix, SparseRows):
-        return matrix._replace(data=np.require(matrix.data, FLOAT64, "CA"))
+        return matrix._replace(data=np.require(matrix.data, FLOAT64, ["C", "A"]))
     return None if matrix is None else to_floats(matrix)
 
 

@@ -46,7 +46,7 @@ def read_numbers(y: Any, n_rows: int | None = None, subject: str = "y") -> NDArr
     else:
         columns = [_to_numbers(*column) for column in _columns(source, subject)]
         values = columns[0][:, None] if len(columns) == 1 else np.stack(columns, axis=1)
-    numbers: NDArray[np.float64] = np.require(values, np.float64, "CA")
+    numbers: NDArray[np.float64] = np.require(values, np.float64, ["C", "A"])
     _check_finite(numbers, subject)
     return numbers
 

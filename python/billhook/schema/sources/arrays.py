@@ -14,7 +14,7 @@ from billhook.schema.sources.source import Source, check_names, check_shape, uns
 
 def open_array(data: Any, subject: str, allow_vector: bool) -> Source:
     array = to_array(data, subject)
-    mask = data.mask if isinstance(data, np.ma.MaskedArray) and data.mask.ndim else None
+    mask: Any = data.mask if isinstance(data, np.ma.MaskedArray) and data.mask.ndim else None
     if array.dtype.names and array.ndim == 1:
         return _open_records(array, mask, subject)
     shape = check_shape(array.shape, subject, allow_vector)

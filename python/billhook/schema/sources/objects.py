@@ -45,7 +45,7 @@ def read_objects(values: NDArray[np.object_], subject: str) -> Cells:
 
 
 def _are_numbers(types: set[type]) -> bool:
-    return all(issubclass(kind, _NUMBERS) and kind is not np.timedelta64 for kind in types)
+    return np.timedelta64 not in types and all(issubclass(kind, _NUMBERS) for kind in types)
 
 
 def _value_types(values: Any, subject: str) -> set[type]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
@@ -136,6 +137,20 @@ def test_a_seed_repeats_a_random_tree(options):
     assert len({features(seed) for seed in range(5)}) > 1
 
 
+@pytest.mark.parametrize("options", [{}, {"splitter": "random"}, {"max_features": 1}])
+@pytest.mark.parametrize("n_columns", [8, 400])
+def test_sparse_and_dense_give_the_same_tree_for_a_seed(options, n_columns):
+    rng = np.random.default_rng(0)
+    table = rng.integers(-2, 3, (80, n_columns)) * (rng.random((80, n_columns)) < 0.1)
+    y = rng.integers(0, 2, 80)
+    dense, stored = (
+        bh.DecisionTreeClassifier(random_state=0, **options).fit(form, y).tree_
+        for form in (table, sparse.csr_array(table))
+    )
+    assert_array_equal(dense.feature, stored.feature)
+    assert_array_equal(dense.threshold, stored.threshold)
+
+
 def test_several_outputs_keep_their_own_labels():
     targets = pd.DataFrame({"size": np.where(Y > 0, "large", "small"), "kind": Y})
     model = bh.DecisionTreeClassifier().fit(X, targets)
@@ -160,6 +175,7 @@ def test_left_levels_are_the_labels_that_reach_a_node_and_go_left(ordered):
     model = bh.DecisionTreeRegressor().fit(table, 100 * np.array(levels * 10))
     nodes, reached = model.tree_, model.decision_path(table[:6]).toarray().astype(bool)
     assert model.get_n_leaves() == 6
+    assert nodes.split_kind[0] == 1
     assert list(nodes.left_levels) == [
         np.array(levels)[reached[:, left]].tolist() if left >= 0 else None
         for left in nodes.children_left
@@ -169,6 +185,7 @@ def test_left_levels_are_the_labels_that_reach_a_node_and_go_left(ordered):
 def test_numeric_splits_have_no_levels():
     nodes = bh.DecisionTreeClassifier(max_depth=1).fit(X, Y).tree_
     assert nodes.left_levels[:] == [None] * 3
+    assert nodes.split_kind.tolist() == [0, -1, -1]
     assert nodes.exact[0]
 
 

@@ -42,6 +42,8 @@ class Nodes:
     threshold : ndarray
         Values up to it go left. Infinity means "missing or not". On an ordered column it lies
         between the positions of two levels, and on an unordered one it is NaN.
+    split_kind : ndarray
+        0 on numbers, 1 on levels, and -1 on a leaf.
     left_levels : sequence
         For a split on a categorical column, the labels that can reach the node and go left.
         `None` on other nodes.
@@ -88,6 +90,10 @@ class Nodes:
         return self._value
 
     @property
+    def split_kind(self) -> NDArray[np.int8]:
+        return self._split_kind
+
+    @property
     def left_levels(self) -> "LeftLevels":
         return self._left_levels
 
@@ -132,6 +138,12 @@ class Nodes:
         padded = np.zeros((self.node_count, *present.shape))
         padded[:, present] = channels
         return _frozen(padded)
+
+    @cached_property
+    def _split_kind(self) -> NDArray[np.int8]:
+        kinds = np.isin(self.feature, list(self._schema.levels)).astype(np.int8)
+        kinds[self.feature < 0] = -1
+        return _frozen(kinds)
 
     @cached_property
     def _left_levels(self) -> "LeftLevels":

@@ -84,7 +84,7 @@ def _copy_tree(model: Any, schema: Schema, verified: bool) -> Any:
     nodes["threshold"] = _thresholds(source, schema, verified)
     shape = [source.n_features, source.n_classes.copy(), source.n_outputs]
     if _HAS_SPLIT_KINDS:
-        nodes["split_kind"] = np.where(source.feature < 0, -1, 0)
+        nodes["split_kind"] = source.split_kind
         shape.append(np.full(source.n_features, -1, dtype=np.intp))
     twin.tree_ = Tree(*shape)
     sizes = {"max_depth": source.max_depth, "node_count": source.node_count}
@@ -105,7 +105,7 @@ def _copy_attributes(model: Any, twin: Any) -> Any:
 def _thresholds(source: Any, schema: Schema, verified: bool) -> NDArray[np.float64]:
     """Thresholds that route rows rounded to float32 as `source` routes the rows themselves."""
     thresholds: NDArray[np.float64] = source.threshold.copy()
-    rounded = np.zeros(source.n_features, dtype=bool)
+    rounded = []
     for at in np.unique(source.feature[source.feature >= 0]).tolist():
         column = schema.column(at)
         if column.kind not in ("number", "boolean"):
@@ -113,8 +113,9 @@ def _thresholds(source: Any, schema: Schema, verified: bool) -> NDArray[np.float
                 f"to_sklearn needs a model whose splits are all on numbers, but column "
                 f"{column.name!r} is {column.kind}. Encode it as numbers and fit again."
             )
-        rounded[at] = not column.float32
-    moved = (source.feature >= 0) & rounded[source.feature] & np.isfinite(thresholds)
+        if not column.float32:
+            rounded.append(at)
+    moved = np.isin(source.feature, rounded) & np.isfinite(thresholds)
     sizes = np.where(moved, np.abs(thresholds), 0)
     if sizes.max() >= (np.finfo(np.float32).max if verified else _LAST_WHOLE_NUMBER):
         raise _too_fine(schema, source, int(sizes.argmax()))

@@ -1,12 +1,13 @@
 //! Decides which columns a node looks at, and hands each to its generator.
 
+use std::collections::BinaryHeap;
+
 use rand::SeedableRng;
-use rand::seq::SliceRandom;
 use rand_xoshiro::SplitMix64;
 
 use super::absolute::{self, Absolute};
 use super::divide::Split;
-use super::draw::Deck;
+use super::draw::{Deck, mix};
 use super::plan::{Kernel, Lineup, Site};
 use super::scanner::{Ascent, Judge, Scanner};
 use super::sorted;
@@ -18,6 +19,9 @@ use super::thresholds::Thresholds;
 use crate::criterion::{COUNT, Criterion, Measure, Medians};
 use crate::data::{Kind, SparseRanks};
 use crate::{Result, memory};
+
+/// With more columns than this, dealing them one by one until one can split is slow on sparse data.
+const MOST_DEALT: usize = 256;
 
 /// One thread's scratch space, reused from node to node.
 #[derive(Default)]
@@ -125,19 +129,28 @@ impl Searcher {
             return Ok(());
         }
         // As in scikit-learn, the search goes on past `max_features` until some column can split.
-        if let Some(sparse) = &ranked.sparse {
-            let found = generators.sparse.collect(shape(site, sparse), site.rows, None)?;
-            let mut others = memory::with_capacity(found.len() + ranked.stored.len())?;
-            others.extend(found.iter().map(|(column, _)| column).chain(&ranked.stored));
-            others.sort_unstable();
-            others.shuffle(&mut rng);
-            while others.pop().map(|at| look_at(scanner, generators, &[at])).transpose()?
-                == Some(false)
+        if n_columns <= MOST_DEALT {
+            while let hand @ [_] = self.deck.deal(1, &mut rng)
+                && !look_at(scanner, generators, hand)?
             {}
             return Ok(());
         }
-        while let hand @ [_] = self.deck.deal(1, &mut rng)
-            && !look_at(scanner, generators, hand)?
+        // Each column draws its own turn, so a sparse table can pass over those that the node does
+        // not store, and still grow the same tree as a dense one.
+        let turn = |column: u32| (mix(!site.seed, column.into()), column);
+        let mut turns = Vec::new();
+        if let Some(sparse) = &ranked.sparse {
+            let found = generators.sparse.collect(shape(site, sparse), site.rows, None)?;
+            memory::reserve(&mut turns, found.len() + ranked.stored.len())?;
+            let columns = found.iter().map(|(column, _)| column).chain(&ranked.stored);
+            turns.extend(columns.copied().map(turn));
+        } else {
+            memory::reserve(&mut turns, n_columns)?;
+            turns.extend((0..n_columns as u32).map(turn));
+        }
+        let mut turns = BinaryHeap::from(turns);
+        while let Some((_, column)) = turns.pop()
+            && !look_at(scanner, generators, &[column])?
         {}
         Ok(())
     }

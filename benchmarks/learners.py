@@ -283,6 +283,7 @@ class Rpart(Learner):
     name = "rpart"
     rscript: str | None = None
     folds = 0
+    with_factors = False
 
     def is_ready(self):
         known = self.work.criterion in (None, "entropy") and self.data.y.ndim == 1
@@ -293,7 +294,8 @@ class Rpart(Learner):
         table = np.vstack([self.encode(data.X), self.encode(data.X_test)])
         weights = np.resize(1.0 if data.weights is None else data.weights, len(table))
         # Ordering by the mean makes factors cheap for two classes. With more, it enumerates.
-        factors = [list(data.X.columns).index(name) + 1 for name in data.levels if self.folds]
+        names = data.levels if self.folds or self.with_factors else []
+        factors = [list(data.X.columns).index(name) + 1 for name in names]
         method = "anova" if data.regression else "information" if self.work.criterion else "gini"
         with tempfile.NamedTemporaryFile() as file:
             np.vstack([table.T, np.r_[data.y, data.y_test], weights]).astype(float).tofile(

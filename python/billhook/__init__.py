@@ -1,6 +1,7 @@
 """Exact, fast decision trees and forests that you can read, defend and ship."""
 
 from billhook.decomposition import bias_variance, complexity_curve
+from billhook.estimators.cv import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from billhook.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from billhook.estimators.loading import load
 from billhook.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -17,7 +18,9 @@ from billhook.partition import best_partition
 
 __all__ = [
     "DecisionTreeClassifier",
+    "DecisionTreeClassifierCV",
     "DecisionTreeRegressor",
+    "DecisionTreeRegressorCV",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Split",

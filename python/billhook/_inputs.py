@@ -69,6 +69,14 @@ class Settings(NamedTuple):
     """Whether ties between columns are drawn at random, as in a forest."""
 
 
+class Fold(NamedTuple):
+    """One round of cross-validation, as contiguous arrays of row positions."""
+
+    train: NDArray[np.uint32] | None
+    """`None` for every row that is not tested."""
+    test: NDArray[np.uint32]
+
+
 class Recipe(NamedTuple):
     """All that a forest's trees have in common."""
 

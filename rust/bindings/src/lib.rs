@@ -1,6 +1,7 @@
 //! Arrays in, one gate, errors out. The logic is all in `billhook-core`.
 
 mod arrow_text;
+mod cross_validation;
 mod factorize;
 mod format;
 mod gate;
@@ -15,6 +16,8 @@ mod tree;
 
 #[pyo3::pymodule]
 mod _core {
+    #[pymodule_export]
+    use crate::cross_validation::cross_validate;
     #[pymodule_export]
     use crate::factorize::{
         factorize_objects, factorize_records, factorize_text, factorize_words, recode, used_codes,

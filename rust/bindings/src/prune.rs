@@ -9,7 +9,7 @@ use crate::gate::Gate;
 use crate::inputs::BorrowedTraining;
 use crate::tree::Tree;
 
-type Array<'py, T> = Bound<'py, PyArray1<T>>;
+pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 #[pyfunction]
 pub fn pruning_path<'py>(

@@ -4,6 +4,7 @@
 //! model → data.
 
 pub mod criterion;
+pub mod cross_validation;
 pub mod data;
 pub mod error;
 pub mod grow;

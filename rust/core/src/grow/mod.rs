@@ -2,10 +2,12 @@
 
 mod absent;
 mod best_first;
+mod contrast;
 mod depth_first;
 mod fragment;
 mod node;
 mod settings;
+mod significance;
 
 pub use settings::{Amount, Settings};
 

@@ -2,8 +2,8 @@
 //! nodes take those steps is the frontier's business.
 
 use super::Settings;
-use super::absent;
 use super::fragment::Fragment;
+use super::{absent, significance};
 use crate::data::{Kind, Row};
 use crate::model::{Node, Rule, Test};
 use crate::runtime::Context;
@@ -90,8 +90,13 @@ impl<'a> Grower<'a> {
                 facts.rescale((split.chosen.gain + split.tolerance) / self.growth.root_weight, 1.0);
             settings.min_impurity_decrease == 0.0 || decrease >= settings.min_impurity_decrease
         };
-        let split = self.searcher.best(&site, &self.summary, None)?;
-        Ok(split.filter(gains_enough).map(|split| Opened { at, facts, split }))
+        let split = self.searcher.best(&site, &self.summary, None)?.filter(gains_enough);
+        if let (Some(split), Some(most)) = (&split, settings.max_p_value)
+            && significance::p_value(&site, split)? > most
+        {
+            return Ok(None);
+        }
+        Ok(split.map(|split| Opened { at, facts, split }))
     }
 
     /// Gives the node its rule, and its rows to its children.

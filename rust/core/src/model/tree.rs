@@ -89,6 +89,12 @@ impl Tree {
         self.nodes.len().div_ceil(2)
     }
 
+    /// Each split node with its right child, parents first.
+    pub fn splits(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> {
+        let nodes = self.nodes.iter().enumerate();
+        nodes.filter_map(|(at, node)| node.rule.map(|_| (at, node.right as usize)))
+    }
+
     /// How many splits lie above each node.
     pub fn depths(&self) -> Result<Vec<u32>> {
         let mut depths = memory::filled(self.nodes.len(), 0)?;

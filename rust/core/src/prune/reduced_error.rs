@@ -1,6 +1,6 @@
 //! Reduced-error pruning: the smallest subtree with the least loss on a validation table.
 
-use super::subtree::{splits, subtree};
+use super::subtree::subtree;
 use super::{HeldOut, TIE_SHARE};
 use crate::data::Sample;
 use crate::model::Tree;
@@ -17,7 +17,7 @@ pub fn reduced_error(
     let rows = sample.rows.iter().map(|row| (row.id as usize, row.weight));
     let mut least = held_out.tally(tree, rows, context)?;
     let mut helps = memory::filled(tree.nodes.len(), false)?;
-    for (at, right) in splits(tree).rev() {
+    for (at, right) in tree.splits().rev() {
         let below = least[at + 1].sum + least[right].sum;
         if below < least[at].sum * (1.0 - TIE_SHARE) {
             (least[at].sum, helps[at]) = (below, true);

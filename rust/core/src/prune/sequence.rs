@@ -8,7 +8,7 @@
 use super::TIE_SHARE;
 use super::heap::{EMPTY, Heaps};
 use super::loss::by_output;
-use super::subtree::{splits, subtree};
+use super::subtree::subtree;
 use crate::model::{Tree, Values};
 use crate::{Error, Result, memory};
 
@@ -91,7 +91,7 @@ impl Sequence {
             drops_idle_splits: false,
         };
         sequence.add_steps(&links, &costs)?;
-        for (at, right) in splits(tree) {
+        for (at, right) in tree.splits() {
             for child in [at + 1, right].into_iter().filter(|&child| links[child].absorbed) {
                 sequence.collapses_at[child] = sequence.collapses_at[at];
             }
@@ -179,7 +179,7 @@ fn weakest_links(tree: &Tree, costs: &[f64]) -> Result<Vec<Link>> {
     let mut links = memory::filled(tree.nodes.len(), Link::default())?;
     let mut heaps = Heaps::new(tree.nodes.len())?;
     let heap_of = |node: usize| tree.nodes[node].rule.map_or(EMPTY, |_| node as u32);
-    for (at, right) in splits(tree).rev() {
+    for (at, right) in tree.splits().rev() {
         let gain = costs[at] - costs[at + 1] - costs[right];
         let gain = if gain > TIE_SHARE * costs[at] { gain } else { 0.0 };
         let mut link = Link { gain, splits: 1, absorbed: false };

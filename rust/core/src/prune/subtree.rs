@@ -5,17 +5,8 @@ use crate::{Result, memory};
 
 /// The nodes within `depth` splits of the root.
 pub fn cut_at_depth(tree: &Tree, depth: usize) -> Result<Tree> {
-    let mut depths = memory::filled(tree.nodes.len(), 0)?;
-    for (at, right) in splits(tree) {
-        (depths[at + 1], depths[right]) = (depths[at] + 1, depths[at] + 1);
-    }
-    subtree(tree, |node| depths[node] < depth)
-}
-
-/// Each split node with its right child, parents first.
-pub(super) fn splits(tree: &Tree) -> impl DoubleEndedIterator<Item = (usize, usize)> {
-    let nodes = tree.nodes.iter().enumerate();
-    nodes.filter_map(|(at, node)| node.rule.map(|_| (at, node.right as usize)))
+    let depths = tree.depths()?;
+    subtree(tree, |node| (depths[node] as usize) < depth)
 }
 
 /// Descends from the root for as long as `keeps_split` agrees.

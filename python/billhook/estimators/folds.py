@@ -15,6 +15,8 @@ def make_folds(cv: Any, X: Any, y: Any, groups: Any, training: Training, seed: i
     """A number of shuffled folds, or those of a splitter or of a list of (train, test) pairs."""
     if isinstance(cv, Integral):
         return list(_shuffled_folds(int(cv), groups, training, np.random.default_rng(seed)))
+    if isinstance(cv, str | bytes):
+        raise ValueError(f"cv must be a number, a splitter or (train, test) pairs, not {cv!r:.60}.")
     pairs = cv.split(X, y, groups) if hasattr(cv, "split") else cv
     folds = [_read_fold(pair, training.table.n_rows) for pair in pairs]
     if not folds:

@@ -112,7 +112,14 @@ def best_partition(
 
 # Growth
 
-def grow(training: Training, settings: Settings, seed: int, threads: int) -> Tree: ...
+def grow(
+    training: Training,
+    settings: Settings,
+    seed: int,
+    threads: int,
+    progress: Callable[[int], object] | None = None,
+) -> Tree:
+    """`progress` is told how many rows have reached their leaves."""
 
 # Pruning. `cost` is "impurity" or "error"; `loss` is a name that `scoring` takes.
 

@@ -189,6 +189,13 @@ def test_numeric_splits_have_no_levels():
     assert nodes.exact[0]
 
 
+def test_only_a_verbose_fit_shows_progress(capsys):
+    bh.DecisionTreeClassifier().fit(X, Y)
+    assert capsys.readouterr().err == ""
+    bh.DecisionTreeClassifier(verbose=1).fit(X, Y)
+    assert "150/150" in capsys.readouterr().err
+
+
 def test_thread_count(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "nonsense")
     cores = thread_count(None)

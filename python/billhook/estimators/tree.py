@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 
 from billhook import _core
+from billhook._progress import progress_bar
 from billhook.estimators.base import NOT_METADATA, Classifier, Problem, Regressor
 from billhook.estimators.fitted import Fitted
 from billhook.estimators.nodes import Nodes
@@ -95,7 +96,8 @@ class GrownTree(SingleTree):
         settings = problem.settings
         draws = settings.random_splitter or settings.max_features is not None
         seed = draw_seed(self.random_state) if draws else 0
-        return _core.grow(problem.training, settings, seed, self._threads())
+        with progress_bar(self.verbose, problem.training.table.n_rows, "row") as progress:
+            return _core.grow(problem.training, settings, seed, self._threads(), progress)
 
 
 class DecisionTreeClassifier(Classifier, GrownTree):
@@ -146,7 +148,7 @@ class DecisionTreeClassifier(Classifier, GrownTree):
     n_jobs : int, optional
         Threads. By default all usable cores, capped by `OMP_NUM_THREADS`.
     verbose : int, default=0
-        Show a progress bar.
+        Show a progress bar of the rows that have reached their leaves.
 
     Attributes
     ----------

@@ -11,15 +11,17 @@ use crate::settings::BorrowedSettings;
 use crate::tree::Tree;
 
 #[pyfunction]
+#[pyo3(signature = (training, settings, seed, threads, progress = None))]
 pub fn grow(
     py: Python,
     training: BorrowedTraining,
     settings: BorrowedSettings,
     seed: u64,
     threads: usize,
+    progress: Option<Py<PyAny>>,
 ) -> PyResult<Tree> {
-    let settings = settings.resolve()?;
-    let tree = training.run(py, threads, 1, None, |data, weights, context| {
+    let settings = grower::Settings { reports_rows: progress.is_some(), ..settings.resolve()? };
+    let tree = training.run(py, threads, 1, progress.as_ref(), |data, weights, context| {
         let sample = Sample::all(&data.targets, data.table.n_rows(), weights)?;
         grower::grow(data, &settings, sample, seed, context)
     });

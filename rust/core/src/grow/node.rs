@@ -65,6 +65,14 @@ impl<'a> Grower<'a> {
 
     /// Adds the node to the fragment as a leaf, and finds its split unless a limit stops it.
     pub fn open(&mut self, bud: &Bud, fragment: &mut Fragment) -> Result<Option<Opened>> {
+        let opened = self.add_and_search(bud, fragment);
+        if self.growth.settings.reports_rows && matches!(opened, Ok(None)) {
+            self.growth.context.advance(bud.rows.len());
+        }
+        opened
+    }
+
+    fn add_and_search(&mut self, bud: &Bud, fragment: &mut Fragment) -> Result<Option<Opened>> {
         let Growth { plan, settings, context, .. } = *self.growth;
         self.unchecked_rows += (bud.rows.len() + 8) * plan.data.table.n_columns().div_ceil(16);
         if self.unchecked_rows > ROWS_PER_CHECK {

@@ -31,6 +31,8 @@ pub struct Settings {
     pub max_leaf_nodes: Option<usize>,
     pub min_impurity_decrease: f64,
     pub max_p_value: Option<f64>,
+    /// Whether the progress bar counts the rows that have reached their leaves.
+    pub reports_rows: bool,
 }
 
 impl Settings {

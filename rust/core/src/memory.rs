@@ -63,6 +63,17 @@ pub fn push<T>(buffer: &mut Vec<T>, item: T) -> Result<()> {
     Ok(())
 }
 
+/// Hints that `items[at]` will soon be read.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], at: usize) {
+    let _address = items.as_ptr().wrapping_add(at);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, and it never faults, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
 /// Scratch space that tasks borrow and put back, so that there are as few copies as tasks at once.
 pub struct Shelf<T>(Mutex<Vec<T>>);
 

@@ -5,6 +5,7 @@ mod ranked;
 mod ranking;
 mod sample;
 mod sparse;
+mod stage;
 mod table;
 mod targets;
 pub mod text;

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::ranking::{MISSING, Ranker, Spread};
+use super::stage::Stage;
 use super::{Base, Column, Kind, MISSING_CODE, SparseRanks, Table};
 use crate::runtime::Context;
 use crate::vector::LANES;
@@ -44,6 +45,12 @@ impl Ranks<'_> {
     }
 }
 
+#[derive(Default)]
+struct Scratch {
+    stage: Stage,
+    rankers: memory::Shelf<Ranker>,
+}
+
 pub struct Ranked<'a> {
     pub columns: Vec<RankedColumn>,
     /// The dense columns in storage order, in which those that take subsets tend to come last.
@@ -72,11 +79,11 @@ impl<'a> Ranked<'a> {
         let mut ranked = Self { columns, stored, sparse, cells };
         let blocks = context.threads().div_ceil(LANES).max(WAVE_CELLS / (n_rows * LANES));
         let wave = (blocks * LANES).min(ranked.stored.len()).max(1);
-        let (mut ranks, rankers) = (memory::zeroed(wave * n_rows)?, Default::default());
+        let (mut ranks, mut scratch) = (memory::zeroed(wave * n_rows)?, Scratch::default());
         for first in (0..ranked.stored.len()).step_by(wave) {
             let slots = first..ranked.stored.len().min(first + wave);
             let ranks = &mut ranks[..slots.len() * n_rows];
-            ranked.rank_wave(table, slots.clone(), ranks, &rankers, context)?;
+            ranked.rank_wave(table, slots.clone(), ranks, &mut scratch, context)?;
             ranked.interleave(slots, ranks, n_rows, context)?;
         }
         Ok(ranked)
@@ -109,37 +116,28 @@ impl<'a> Ranked<'a> {
         table: &Table,
         slots: Range<usize>,
         ranks: &mut [u32],
-        rankers: &memory::Shelf<Ranker>,
+        scratch: &mut Scratch,
         context: &Context,
     ) -> Result<()> {
-        let jobs = self.stored[slots.clone()].iter().zip(ranks.chunks_mut(table.n_rows()));
-        let spreads = context.map(jobs, |(&at, ranks)| {
+        let positions = &self.stored[slots.clone()];
+        let columns = positions.iter().filter_map(|&at| table.column(at as usize)).collect();
+        let columns = scratch.stage.contiguous(columns, context)?;
+        let rankers = &scratch.rankers;
+        let jobs = positions.iter().zip(columns).zip(ranks.chunks_mut(table.n_rows()));
+        let spreads = context.map(jobs, |((&at, column), ranks)| {
             let at = at as usize;
-            rankers.lend(Ranker::default, |ranker| {
-                match (table.column(at), self.columns[at].kind) {
-                    (Some(Column::F32(values)), Kind::Numeric) => {
-                        ranker.rank(values, at, ranks, context)
-                    }
-                    (Some(Column::F64(values)), Kind::Numeric) => {
-                        ranker.rank(values, at, ranks, context)
-                    }
-                    (
-                        Some(Column::Codes(codes)),
-                        Kind::Ordered { levels } | Kind::Nominal { levels },
-                    ) if codes
-                        .iter()
-                        .all(|&code| code == MISSING_CODE || (code as u32) < levels) =>
-                    {
-                        ndarray::Zip::from(&mut *ranks)
-                            .and(codes)
-                            .for_each(|to, &code| *to = code as u32);
-                        Ok(Spread { distinct: levels, has_missing: ranks.contains(&MISSING) })
-                    }
-                    _ => Err(Error::Column {
-                        column: at,
-                        problem: "does not fit its declared levels",
-                    }),
+            rankers.lend(Ranker::default, |ranker| match (column, self.columns[at].kind) {
+                (Column::F32(values), Kind::Numeric) => ranker.rank(values, at, ranks, context),
+                (Column::F64(values), Kind::Numeric) => ranker.rank(values, at, ranks, context),
+                (Column::Codes(codes), Kind::Ordered { levels } | Kind::Nominal { levels })
+                    if codes.iter().all(|&code| code == MISSING_CODE || (code as u32) < levels) =>
+                {
+                    ndarray::Zip::from(&mut *ranks)
+                        .and(codes)
+                        .for_each(|to, &code| *to = code as u32);
+                    Ok(Spread { distinct: levels, has_missing: ranks.contains(&MISSING) })
                 }
+                _ => Err(Error::Column { column: at, problem: "does not fit its declared levels" }),
             })
         })?;
         for (slot, spread) in slots.zip(spreads) {

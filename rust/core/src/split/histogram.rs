@@ -4,171 +4,19 @@
 //! bounds what any cut inside a bin could score. Only the bins whose ceiling reaches the node's
 //! best score are opened, and their few rows sorted and scanned.
 
-use fearless_simd::{f64x4, f64x8, prelude::*, u32x8};
+use fearless_simd::{f64x8, mask32x8, prelude::*, u32x8};
 
 use super::lanes::{Group, PerLane, Room, Scores, Sweep};
 use super::scanner::{Ascent, Judge, Scanner};
-use crate::criterion::{COUNT, Criterion, WEIGHT, merge};
-use crate::data::{MISSING, Ranks, Row};
+use super::standings::Cut;
+use super::tally::{Binning, Tally};
+use crate::criterion::{COUNT, Criterion, merge};
+use crate::data::{Ranks, Row};
 use crate::vector::{LANES, Real};
 use crate::{Result, memory};
 
-/// Rows whose bins are worked out together, so that their loads overlap.
-const TILE: usize = 64;
-
-/// How each lane's ranks map to bins. The first and last bins also take whatever lies beyond them,
-/// and one more bin takes the missing values.
-#[derive(Clone, Copy, Default)]
-pub struct Binning {
-    bins: u32,
-    base: PerLane<u32>,
-    shift: PerLane<u32>,
-    /// Lanes in which each rank has a bin to itself, so that there is nothing to open.
-    whole: PerLane<bool>,
-}
-
-impl Binning {
-    /// A bin for each rank below `bins`.
-    pub fn whole(bins: u32) -> Self {
-        Self { bins, whole: [true; LANES], ..Self::default() }
-    }
-
-    /// Spreads the bins over the range of a few of the rows, about one for each bin.
-    #[inline(always)]
-    pub fn new<S: Simd>(simd: S, group: &Group, ranks: &[u32], rows: &[Row], bins: u32) -> Self {
-        let mut binning =
-            Self { bins, whole: group.distinct.map(|n| n <= bins), ..Self::default() };
-        if binning.whole == [true; LANES] {
-            return binning;
-        }
-        let (mut least, mut past) = (u32x8::splat(simd, MISSING), u32x8::splat(simd, 0));
-        for row in rows.iter().step_by((rows.len() / bins as usize).max(1)) {
-            let ranks = group.load(simd, ranks, row.id);
-            // Adding one wraps a missing rank to the bottom.
-            (least, past) = (least.min(ranks), past.max(ranks + 1));
-        }
-        for lane in (0..LANES).filter(|&lane| group.distinct[lane] > bins) {
-            let (least, span) = match past[lane] {
-                0 => (0, group.distinct[lane]),
-                past => (least[lane], past - least[lane]),
-            };
-            let shift = span.div_ceil(bins).next_power_of_two().trailing_zeros();
-            let slack = ((u64::from(bins) << shift) - u64::from(span)) / 2;
-            (binning.base[lane], binning.shift[lane]) = (least.saturating_sub(slack as u32), shift);
-        }
-        binning
-    }
-
-    #[inline(always)]
-    fn bin(&self, lane: usize, rank: u32) -> usize {
-        let bin = (rank.saturating_sub(self.base[lane]) >> self.shift[lane]).min(self.bins - 1);
-        (bin + u32::from(rank == MISSING)) as usize
-    }
-
-    fn last_rank(&self, lane: usize, bin: usize) -> u32 {
-        let past = u64::from(self.base[lane]) + ((bin as u64 + 1) << self.shift[lane]);
-        let last = if bin + 1 == self.bins as usize { u64::MAX } else { past - 1 };
-        last.min(u64::from(MISSING - 1)) as u32
-    }
-}
-
-/// Cells by bin, then by lane.
-#[derive(Default)]
-pub struct Tally {
-    store: Vec<Line>,
-    len: usize,
-}
-
-/// Keeps cells from straddling cache lines.
-#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-struct Line([f64; 8]);
-
-impl Tally {
-    #[inline(always)]
-    fn quads(&self) -> &[[f64; 4]] {
-        bytemuck::cast_slice(&self.store[..self.len])
-    }
-
-    #[inline(always)]
-    pub fn cell(&self, bin: usize, lane: usize, width: usize) -> &[f64] {
-        &self.quads().as_flattened()[(bin * LANES + lane) * width..][..width]
-    }
-
-    pub fn missing_bin(&self, width: usize) -> usize {
-        self.len / width - 1
-    }
-
-    pub fn absorb(&mut self, other: &Self) {
-        merge(bytemuck::cast_slice_mut(&mut self.store), other.quads().as_flattened());
-    }
-
-    #[inline(always)]
-    pub fn fill<S: Simd, C: Criterion>(
-        &mut self,
-        simd: S,
-        criterion: &C,
-        (group, binning): (&Group, &Binning),
-        (ranks, rows): (&[u32], &[Row]),
-    ) -> Result<()> {
-        self.len = (binning.bins as usize + 1) * criterion.width();
-        let lines = memory::scratch(&mut self.store, self.len)?;
-        lines.fill(Line::default());
-        let quads = bytemuck::cast_slice_mut(lines);
-        let base = u32x8::load_array(simd, binning.base);
-        let shift = u32x8::load_array(simd, binning.shift);
-        let lanes = u32x8::load_array(simd, std::array::from_fn(|lane| lane as u32));
-        let gaps = u32x8::splat(simd, binning.bins);
-        let mut starts = [[0; LANES]; TILE];
-        for rows in rows.chunks(TILE) {
-            for (starts, row) in starts.iter_mut().zip(rows) {
-                let ranks = group.load(simd, ranks, row.id);
-                let bins = ((ranks.max(base) - base) >> shift).min(gaps - 1);
-                let cells = (ranks.simd_eq(MISSING).select(gaps, bins) << LANES.ilog2()) + lanes;
-                *starts =
-                    (if C::NARROW { cells } else { cells * (criterion.width() as u32 / 4) }).into();
-            }
-            // A fixed count lets the compiler unroll the loop over lanes.
-            match group.used {
-                ..=2 => add_rows::<2, S, C>(simd, criterion, quads, rows, &starts),
-                3..=4 => add_rows::<4, S, C>(simd, criterion, quads, rows, &starts),
-                5..=6 => add_rows::<6, S, C>(simd, criterion, quads, rows, &starts),
-                _ => add_rows::<LANES, S, C>(simd, criterion, quads, rows, &starts),
-            }
-        }
-        Ok(())
-    }
-}
-
-#[inline(always)]
-fn add_rows<const USED: usize, S: Simd, C: Criterion>(
-    simd: S,
-    criterion: &C,
-    quads: &mut [[f64; 4]],
-    rows: &[Row],
-    starts: &[PerLane<u32>; TILE],
-) {
-    for (row, starts) in rows.iter().zip(starts) {
-        if C::NARROW {
-            let own = f64x4::load_array(simd, criterion.narrow_cell(row));
-            for &start in &starts[..USED] {
-                let cell = &mut quads[start as usize];
-                *cell = (f64x4::load_array_ref(simd, cell) + own).into();
-            }
-        } else if let Some(entry) = criterion.lone_entry(row) {
-            let weight = row.weight;
-            for &start in &starts[..USED] {
-                let cell = &mut quads[start as usize];
-                (cell[COUNT], cell[WEIGHT]) = (cell[COUNT] + 1.0, cell[WEIGHT] + weight);
-                quads.as_flattened_mut()[4 * start as usize + entry] += weight;
-            }
-        } else {
-            for &start in &starts[..USED] {
-                criterion.add(row, quads[start as usize..].as_flattened_mut());
-            }
-        }
-    }
-}
+/// How far ahead the pass that picks out rows fetches their ranks.
+const LOOKAHEAD: usize = 32;
 
 /// One group's bins.
 #[derive(Default)]
@@ -180,9 +28,24 @@ pub struct Histogram {
     pub top: PerLane<f64>,
 }
 
-/// Buffers for opening bins.
+/// A bin that matters in some lanes, which are given as bits.
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    bin: u16,
+    /// A cut inside it could win.
+    open: u8,
+    /// The cut after it could win.
+    edge: u8,
+}
+
+/// What is worth a closer look in one group.
 #[derive(Default)]
-pub struct Opener {
+pub struct Shortlist {
+    marks: Vec<Mark>,
+    /// Rows, by index, among which are all those of the open bins.
+    picked: Vec<u32>,
+    n_picked: usize,
+    /// By bin, for the lane being settled. All false between uses.
     open: Vec<bool>,
     keys: Vec<u64>,
 }
@@ -227,69 +90,137 @@ impl Histogram {
         Ok(())
     }
 
-    /// Offers the lane's cuts that could reach the floor.
+    /// Marks the bins that could reach the floor in some of `lanes`, and picks out their rows.
     #[inline(always)]
+    pub fn shortlist<S: Simd>(
+        &self,
+        simd: S,
+        (group, lanes, scores): (&Group, u8, &Scores),
+        (floor, tolerance): (f64, f64),
+        (ranks, rows): (&[u32], &[Row]),
+        list: &mut Shortlist,
+    ) -> Result<()> {
+        // Ceilings carry rounding of their own.
+        let (bins, bar) = (self.binning.bins as usize, floor - tolerance);
+        let openable = reaching(simd, self.top, bar) & lanes;
+        let coarse = openable & !self.binning.fine_lanes();
+        let (marks, mut kept) = (memory::scratch(&mut list.marks, bins)?, 0);
+        for (bin, (&edges, &ceilings)) in
+            scores.edges[..bins].iter().zip(&self.ceilings).enumerate()
+        {
+            let mixed = if bin == 0 || bin + 1 == bins { openable } else { coarse };
+            let (open, edge) =
+                (reaching(simd, ceilings, bar) & mixed, reaching(simd, edges, floor) & lanes);
+            marks[kept] = Mark { bin: bin as u16, open, edge };
+            kept += usize::from(open | edge != 0);
+        }
+        list.marks.truncate(kept);
+        list.n_picked = 0;
+        if list.marks.iter().all(|mark| mark.open == 0) {
+            return Ok(());
+        }
+        let [low, middle, high] = self.windows(&list.marks);
+        // Every row is written, and only a wanted one is kept, so there is no branch to mispredict.
+        let (group, picked, mut kept) = (*group, memory::scratch(&mut list.picked, rows.len())?, 0);
+        for (at, row) in rows.iter().enumerate() {
+            if let Some(ahead) = rows.get(at + LOOKAHEAD) {
+                group.prefetch(ranks, ahead.id);
+            }
+            let ranks = group.load(simd, ranks, row.id);
+            picked[kept] = at as u32;
+            kept += usize::from(
+                (inside(ranks, low) | inside(ranks, middle) | inside(ranks, high)).any_true(),
+            );
+        }
+        list.n_picked = kept;
+        Ok(())
+    }
+
+    /// Three ranges of ranks for each lane, which cover its open bins. Those tend to lie at either
+    /// end, where a few rows can be peeled off, and round the best edge.
+    fn windows(&self, marks: &[Mark]) -> [[PerLane<u32>; 2]; 3] {
+        let (bins, mut windows) = (self.binning.bins as usize, [[[0; LANES]; 2]; 3]);
+        for mark in marks {
+            let (bin, mut lanes) = (usize::from(mark.bin), mark.open);
+            let [first, past] =
+                &mut windows[usize::from(8 * bin > bins) + usize::from(8 * bin > 7 * bins)];
+            while lanes != 0 {
+                let lane = lanes.trailing_zeros() as usize;
+                if past[lane] == 0 {
+                    first[lane] = self.binning.first_rank(lane, bin);
+                }
+                past[lane] = self.binning.first_rank(lane, bin + 1);
+                lanes &= lanes - 1;
+            }
+        }
+        windows
+    }
+
+    /// Offers the lane's shortlisted cuts.
     pub fn settle<C: Criterion>(
         &self,
         scanner: &mut Scanner<C>,
         mut ascent: Ascent,
-        (lane, scores): (usize, &Scores),
-        (ranks, rows, opener): (Ranks, &[Row], &mut Opener),
+        lane: usize,
+        (ranks, rows, list): (Ranks, &[Row], &mut Shortlist),
     ) -> Result<()> {
         let (bins, width) = (self.binning.bins as usize, scanner.judge.criterion.width());
-        let floor = scanner.standings.floor();
-        // Ceilings carry rounding of their own.
-        let bar = floor - scanner.standings.tolerance();
-        let mut keys =
-            self.open(lane, bar, width, (ranks, rows), (&mut opener.open, &mut opener.keys))?;
+        let found = self.sort_open_rows(lane, (ranks, rows), list)?;
+        let (mut keys, mut next) = (&list.keys[..found], 0);
         merge(ascent.missing, self.tally.cell(bins, lane, width));
-        for (bin, edges) in scores.edges[..bins].iter().enumerate() {
-            let cell = self.tally.cell(bin, lane, width);
-            if !keys.is_empty() && opener.open[bin] {
-                let (inside, later) = keys.split_at(cell[COUNT] as usize);
-                ascent.climb(scanner, rows, inside)?;
-                keys = later;
-            } else if edges[lane] >= floor && cell[COUNT] > 0.0 {
-                ascent.take(scanner, cell, self.binning.last_rank(lane, bin))?;
-            } else {
-                merge(ascent.left, cell);
+        for mark in list.marks.iter().filter(|mark| (mark.open | mark.edge) >> lane & 1 == 1) {
+            let bin = usize::from(mark.bin);
+            let count = self.tally.cell(bin, lane, width)[COUNT] as usize;
+            let open = mark.open >> lane & 1 == 1;
+            self.tally.add_bins(next..bin + usize::from(!open), lane, &mut ascent.left[..width]);
+            if open {
+                ascent.climb(
+                    scanner,
+                    rows,
+                    keys.split_off(..count).expect("an open bin's rows were picked"),
+                )?;
+            } else if count > 0 {
+                ascent.cut(scanner, Cut::Rank(self.binning.first_rank(lane, bin + 1) - 1))?;
             }
+            next = bin + 1;
         }
         Ok(())
     }
 
-    /// Marks the bins whose ceiling reaches `bar`, and gives their rows' keys in order.
-    #[inline(always)]
-    fn open<'k>(
+    /// Begins `list.keys` with the sorted keys of the rows in the lane's open bins, and counts them.
+    fn sort_open_rows(
         &self,
         lane: usize,
-        bar: f64,
-        width: usize,
         (ranks, rows): (Ranks, &[Row]),
-        (open, keys): (&mut Vec<bool>, &'k mut Vec<u64>),
-    ) -> Result<&'k [u64]> {
-        if self.top[lane] < bar {
-            return Ok(&[]);
+        list: &mut Shortlist,
+    ) -> Result<usize> {
+        let opened = list.marks.iter().filter(|mark| mark.open >> lane & 1 == 1);
+        if opened.clone().next().is_none() {
+            return Ok(0);
         }
-        let (binning, bins) = (self.binning, self.binning.bins as usize);
-        let (open, mut count) = (memory::scratch(open, bins + 1)?, 0.0);
-        for (bin, (open, ceilings)) in open.iter_mut().zip(&self.ceilings[..bins]).enumerate() {
-            let single = binning.shift[lane] == 0 && bin > 0 && bin + 1 < bins;
-            *open = ceilings[lane] >= bar && !single;
-            count += if *open { self.tally.cell(bin, lane, width)[COUNT] } else { 0.0 };
+        let open = memory::scratch(&mut list.open, self.binning.bins as usize + 1)?;
+        let (keys, mut kept) = (memory::scratch(&mut list.keys, list.n_picked)?, 0);
+        opened.clone().for_each(|mark| open[usize::from(mark.bin)] = true);
+        let bin_of = self.binning.bin_of(lane);
+        for &at in &list.picked[..list.n_picked] {
+            let rank = ranks.of(rows[at as usize].id);
+            keys[kept] = u64::from(rank) << 32 | u64::from(at);
+            kept += usize::from(open[bin_of(rank)]);
         }
-        open[bins] = false;
-        if count == 0.0 {
-            return Ok(&[]);
-        }
-        // Every row is written, and only a wanted one is kept, so there is no branch to mispredict.
-        let (keys, mut kept) = (memory::scratch(keys, count as usize + 1)?, 0);
-        for (at, row) in (0u64..).zip(rows) {
-            let rank = ranks.of(row.id);
-            keys[kept] = u64::from(rank) << 32 | at;
-            kept += usize::from(open[binning.bin(lane, rank)]);
-        }
-        keys[..kept].sort_unstable_by_key(|key| (key >> 32) as u32);
-        Ok(&keys[..kept])
+        opened.for_each(|mark| open[usize::from(mark.bin)] = false);
+        super::sorted::sort_by_rank(&mut keys[..kept]);
+        Ok(kept)
     }
+}
+
+/// The lanes, as bits, whose score reaches the bar.
+#[inline(always)]
+fn reaching<S: Simd>(simd: S, scores: PerLane<f64>, bar: f64) -> u8 {
+    f64x8::load_array(simd, scores).simd_ge(bar).to_bitmask() as u8
+}
+
+#[inline(always)]
+fn inside<S: Simd>(ranks: u32x8<S>, [first, past]: [PerLane<u32>; 2]) -> mask32x8<S> {
+    let first = u32x8::load_array(ranks.simd, first);
+    (ranks - first).simd_lt(u32x8::load_array(ranks.simd, past) - first)
 }

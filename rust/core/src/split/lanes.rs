@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::scanner::Judge;
 use crate::criterion::{COUNT, Criterion, Union};
 use crate::data::Ranked;
+use crate::memory;
 use crate::vector::{LANES, Real};
 
 pub type PerLane<T> = [T; LANES];
@@ -42,6 +43,17 @@ impl Group {
         // A load that begins late in the last block would run off its end.
         group.contiguous &= ranked.starts_block(group.offsets[0]);
         group
+    }
+
+    /// Asks for what [`Self::load`] will read.
+    #[inline(always)]
+    pub fn prefetch(&self, cells: &[u32], row: u32) {
+        let fetch = |offset: &usize| memory::prefetch(cells, offset + row as usize * LANES);
+        match (self.contiguous, self.used) {
+            (true, _) => fetch(&self.offsets[0]),
+            (_, ..=4) => self.offsets[..4].iter().for_each(fetch),
+            _ => self.offsets.iter().for_each(fetch),
+        }
     }
 
     /// One row's ranks, from [`Ranked::cells`].

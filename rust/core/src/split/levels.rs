@@ -1,10 +1,8 @@
 //! Tallies the levels of nominal columns, in time that follows the node and not the column.
 
-use fearless_simd::dispatch;
-
-use super::histogram::{Binning, Tally};
 use super::lanes::Group;
 use super::plan::Site;
+use super::tally::{Binning, Tally};
 use crate::criterion::{COUNT, Criterion};
 use crate::data::{MISSING, Ranks};
 use crate::vector::LANES;
@@ -42,8 +40,7 @@ impl Levels {
         if count > 0 {
             let group = Group::new(ranked, &columns[..count]);
             let binning = Binning::whole(levels(columns[count - 1]).max(1));
-            let (tally, source) = (&mut self.tally, (ranked.cells(), site.rows));
-            dispatch!(site.plan.level, simd => tally.fill(simd, criterion, (&group, &binning), source))?;
+            self.tally.fill(criterion, site, (&group, &binning), site.rows)?;
         }
         Ok(count)
     }

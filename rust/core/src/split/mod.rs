@@ -21,6 +21,7 @@ mod sparse;
 mod standings;
 mod subsets;
 mod summary;
+mod tally;
 mod thresholds;
 
 pub use divide::{Divider, Split};

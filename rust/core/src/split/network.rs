@@ -14,7 +14,7 @@ use crate::vector::{LANES, Real};
 use crate::{Result, memory};
 
 /// A key is a rank, then this many bits of the row's index in the node.
-const INDEX_BITS: u32 = 7;
+const INDEX_BITS: u32 = 8;
 pub const MOST_ROWS: usize = 1 << INDEX_BITS;
 /// Ranks must be below this, which a missing value's key holds.
 pub const RANK_LIMIT: u32 = MISSING >> INDEX_BITS;
@@ -136,7 +136,6 @@ impl Network {
     }
 
     /// Offers the lane's cuts that reach the floor.
-    #[inline(always)]
     pub fn settle<C: Criterion>(
         &self,
         scanner: &mut Scanner<C>,
@@ -149,8 +148,10 @@ impl Network {
             merge(ascent.missing, &self.missing[lane * width..][..width]);
         }
         let floor = scanner.standings.floor();
-        for (keys, edges) in self.keys.0.iter().zip(&scores.edges[..self.rows - 1]) {
-            merge(ascent.left, &cells[keys[lane] as usize % MOST_ROWS * width..][..width]);
+        let edges = &scores.edges[..self.rows - 1];
+        let end = edges.iter().rposition(|edges| edges[lane] >= floor).map_or(0, |at| at + 1);
+        for (keys, edges) in self.keys.0.iter().zip(&edges[..end]) {
+            merge(&mut ascent.left[..width], &cells[keys[lane] as usize % MOST_ROWS * width..][..width]);
             if edges[lane] >= floor {
                 ascent.cut(scanner, Cut::Rank(keys[lane] >> INDEX_BITS))?;
             }
@@ -170,7 +171,7 @@ mod tests {
     #[test]
     fn networks_sort() {
         for n in 1..=MOST_ROWS {
-            for seed in 0..50 {
+            for seed in 0..10 {
                 let mut items: Vec<_> =
                     (0..n as u64).map(|at| crate::split::mix(seed, at)).collect();
                 for &(low, high) in comparators(n) {

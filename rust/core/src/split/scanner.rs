@@ -3,7 +3,7 @@
 
 use super::standings::{Candidate, Cut, Standings};
 use crate::Result;
-use crate::criterion::{COUNT, Criterion, LeafLimits, Measure, Rest, Side, Union, WEIGHT, merge};
+use crate::criterion::{COUNT, Criterion, LeafLimits, Measure, Rest, Side, Union, WEIGHT};
 use crate::data::{MISSING, Row};
 use crate::vector::Real;
 
@@ -141,7 +141,7 @@ impl<'a> Ascent<'a> {
     }
 
     /// Offers the rows so far as the left side, without the missing rows and then with them.
-    #[inline(always)]
+    #[inline]
     pub fn cut<C: Criterion>(&self, scanner: &mut Scanner<C>, cut: Cut) -> Result<()> {
         let (column, left, missing) = (self.column, &*self.left, &*self.missing);
         let has_missing = missing[COUNT] > 0.0;
@@ -152,21 +152,9 @@ impl<'a> Ascent<'a> {
         Ok(())
     }
 
-    /// Takes a whole cell of rows, the last of which has this rank, and cuts after it.
-    #[inline(always)]
-    pub fn take<C: Criterion>(
-        &mut self,
-        scanner: &mut Scanner<C>,
-        cell: &[f64],
-        rank: u32,
-    ) -> Result<()> {
-        merge(self.left, cell);
-        self.cut(scanner, Cut::Rank(rank))
-    }
-
     /// Takes rows in order, cutting after each distinct rank. A key holds a rank in its high half
     /// and an index into `rows` in its low half.
-    #[inline(always)]
+    #[inline(never)]
     pub fn climb<C: Criterion>(
         &mut self,
         scanner: &mut Scanner<C>,

@@ -221,7 +221,7 @@ impl Plain {
         if let (Some(cut), None) = (only, medians) {
             return sorted::offer_one(scanner, ascent, (site.rows, keys), cut);
         }
-        keys.sort_unstable_by_key(|key| (key >> 32) as u32);
+        sorted::sort_by_rank(keys);
         match medians {
             Some(node) => Absolute { node, buffers: &mut self.absolute }.scan(
                 scanner,

@@ -8,9 +8,15 @@ use super::draw::mix;
 use super::plan::Site;
 use super::scanner::{Ascent, Scanner};
 use super::standings::Cut;
-use crate::criterion::{COUNT, Criterion, Rest, Side};
+use crate::criterion::{COUNT, Criterion, Rest, Side, merge};
 use crate::data::{MISSING, Ranks, Row};
 use crate::{Result, memory};
+
+/// Sorts keys by their high halves.
+#[inline(never)]
+pub fn sort_by_rank(keys: &mut [u64]) {
+    keys.sort_unstable_by_key(|key| (key >> 32) as u32);
+}
 
 /// A key for each row: its rank in the high half, its index in the low.
 pub fn dense_keys<'k>(ranks: Ranks, rows: &[Row], keys: &'k mut Vec<u64>) -> Result<&'k mut [u64]> {
@@ -54,7 +60,8 @@ pub fn scan<C: Criterion>(
     }
     let (below, above) = present.split_at(present.partition_point(|key| key >> 32 < zero.into()));
     ascent.climb(scanner, rows, below)?;
-    ascent.take(scanner, zeros, zero)?;
+    merge(ascent.left, zeros);
+    ascent.cut(scanner, Cut::Rank(zero))?;
     ascent.climb(scanner, rows, above)
 }
 

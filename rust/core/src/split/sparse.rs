@@ -100,7 +100,7 @@ impl SparseCells {
         wanted.unwrap_or_default().iter().for_each(|&column| list_of[column as usize] = 0);
         for (column, keys) in &mut self.lists[..self.found] {
             list_of[*column as usize] = 0;
-            keys.sort_unstable_by_key(|key| (key >> 32) as u32);
+            super::sorted::sort_by_rank(keys);
         }
         Ok(())
     }

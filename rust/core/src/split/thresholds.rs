@@ -6,13 +6,16 @@
 use fearless_simd::dispatch;
 use rayon::prelude::*;
 
-use super::histogram::{Binning, Histogram, Opener, Tally};
-use super::lanes::{Group, Scores};
+use super::histogram::{Histogram, Shortlist};
+use super::lanes::{Group, PerLane, Scores};
 use super::network::{self, Network};
 use super::plan::{Kernel, Site};
 use super::scanner::{Ascent, Judge, Scanner};
+use super::standings::Standings;
+use super::tally::{Binning, Tally};
 use crate::criterion::Criterion;
 use crate::data::Row;
+use crate::vector::{LANES, Real};
 use crate::{Result, memory};
 
 /// Groups screened before any is settled. More would fall out of the cache.
@@ -44,7 +47,7 @@ pub struct Thresholds {
     screens: Vec<Screen>,
     row_cells: Vec<f64>,
     ascent: Vec<f64>,
-    opener: Opener,
+    shortlist: Shortlist,
 }
 
 impl Thresholds {
@@ -74,12 +77,11 @@ impl Thresholds {
             } else {
                 self.screens.iter_mut().zip(groups).try_for_each(screen)?;
             }
-            dispatch!(site.plan.level, _simd => self.settle(scanner, site, groups))?;
+            self.settle(scanner, site, groups)?;
         }
         Ok(())
     }
 
-    #[inline(always)]
     fn settle<C: Criterion>(
         &mut self,
         scanner: &mut Scanner<C>,
@@ -91,26 +93,38 @@ impl Thresholds {
                 .iter()
                 .for_each(|&best| scanner.standings.expect(best));
         }
+        let width = scanner.judge.criterion.width();
         for (screen, group) in self.screens.iter().zip(groups) {
-            for (lane, &column) in group.columns[..group.used].iter().enumerate() {
-                let mut hope = screen.scores.best[lane];
-                if !screen.sorted {
-                    hope = hope.max(screen.histogram.top[lane] + scanner.standings.tolerance());
-                }
-                if !scanner.standings.could_win(column, hope) {
+            let hopes = screen.hopes(scanner.standings.tolerance());
+            let floor = scanner.standings.floor();
+            let mut lanes: u8 = (0..LANES).map(|lane| u8::from(hopes[lane] >= floor) << lane).sum();
+            lanes &= u8::MAX >> (LANES - group.used);
+            if lanes != 0 && !screen.sorted {
+                site.check_if_large()?;
+                screen.shortlist(site, (group, lanes), scanner.standings, &mut self.shortlist)?;
+            }
+            while lanes != 0 {
+                let lane = lanes.trailing_zeros() as usize;
+                lanes &= lanes - 1;
+                let column = group.columns[lane];
+                if !scanner.standings.could_win(column, hopes[lane]) {
                     continue;
                 }
-                let ascent = Ascent::new(column, scanner.judge.criterion.width(), &mut self.ascent);
-                let lane = (lane, &screen.scores);
+                let ascent = Ascent::new(column, width, &mut self.ascent);
                 if screen.sorted {
-                    screen.network.settle(scanner, ascent, lane, &self.row_cells)?;
+                    screen.network.settle(
+                        scanner,
+                        ascent,
+                        (lane, &screen.scores),
+                        &self.row_cells,
+                    )?;
                 } else {
                     let ranks = site.plan.data.ranked.ranks(column).expect("groups are dense");
                     screen.histogram.settle(
                         scanner,
                         ascent,
                         lane,
-                        (ranks, site.rows, &mut self.opener),
+                        (ranks, site.rows, &mut self.shortlist),
                     )?;
                     site.check_if_large()?;
                 }
@@ -121,6 +135,43 @@ impl Thresholds {
 }
 
 impl Screen {
+    /// The most that each lane could score.
+    #[inline]
+    fn hopes(&self, tolerance: f64) -> PerLane<f64> {
+        let (best, top) = (self.scores.best, self.histogram.top);
+        if self.sorted {
+            best
+        } else {
+            std::array::from_fn(|at| best[at].larger(top[at] + tolerance))
+        }
+    }
+
+    #[inline(never)]
+    fn shortlist(
+        &self,
+        site: &Site,
+        (group, lanes): (&Group, u8),
+        standings: &Standings,
+        list: &mut Shortlist,
+    ) -> Result<()> {
+        let (lanes, bar) =
+            ((group, lanes, &self.scores), (standings.floor(), standings.tolerance()));
+        let rows = (site.plan.data.ranked.cells(), site.rows);
+        dispatch!(site.plan.level, simd => self.histogram.shortlist(simd, lanes, bar, rows, list))
+    }
+
+    #[inline(never)]
+    fn sort(&mut self, site: &Site, group: &Group) {
+        let ranks = site.plan.data.ranked.cells();
+        dispatch!(site.plan.level, simd => self.network.sort(simd, group, ranks, site.rows));
+    }
+
+    #[inline(never)]
+    fn binning(site: &Site, group: &Group, bins: u32) -> Binning {
+        let ranks = site.plan.data.ranked.cells();
+        dispatch!(site.plan.level, simd => Binning::new(simd, group, ranks, site.rows, bins))
+    }
+
     fn run<C: Criterion>(
         &mut self,
         judge: &Judge<C>,
@@ -128,19 +179,19 @@ impl Screen {
         (group, row_cells): (&Group, &[f64]),
         shared: bool,
     ) -> Result<()> {
-        let (level, ranks, rows) = (site.plan.level, site.plan.data.ranked.cells(), site.rows);
+        let (level, rows) = (site.plan.level, site.rows);
         let bins = bins(site, group, judge.criterion.width());
         self.sorted = bins.is_none();
         let Some(bins) = bins else {
-            dispatch!(level, simd => self.network.sort(simd, group, ranks, rows));
+            self.sort(site, group);
             let (network, scores) = (&mut self.network, &mut self.scores);
             return dispatch!(level, simd => network.sweep(simd, judge, (group, row_cells), scores));
         };
-        let binning = dispatch!(level, simd => Binning::new(simd, group, ranks, rows, bins));
+        let binning = Self::binning(site, group, bins);
         self.histogram.binning = binning;
         let fill = |(tally, rows): (&mut Tally, &[Row])| {
             site.check_if_large()?;
-            dispatch!(level, simd => tally.fill(simd, judge.criterion, (group, &binning), (ranks, rows)))
+            tally.fill(judge.criterion, site, (group, &binning), rows)
         };
         let forced = site.plan.kernel == Some(Kernel::Parallel);
         let parts = (rows.len() / if forced { 2 } else { PART_ROWS }).min(MOST_PARTS);

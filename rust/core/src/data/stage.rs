@@ -1,0 +1,67 @@
+//! Copies a few columns out of a row-major matrix in one pass. Read one at a time, each column
+//! would drag the whole matrix through the cache.
+
+use ndarray::ArrayView1;
+
+use super::Column;
+use crate::runtime::Context;
+use crate::{Result, memory};
+
+/// Rows copied by one task, and rows that stay in cache while each column takes its cells.
+const STRETCH: usize = 1 << 14;
+const TILE: usize = 256;
+
+#[derive(Default)]
+pub struct Stage {
+    singles: Vec<f32>,
+    doubles: Vec<f64>,
+}
+
+impl Stage {
+    /// The same columns, as copies if they are strided floats of one type.
+    pub fn contiguous<'a>(
+        &'a mut self,
+        columns: Vec<Column<'a>>,
+        context: &Context,
+    ) -> Result<Vec<Column<'a>>> {
+        let (mut singles, mut doubles) = (Vec::new(), Vec::new());
+        for column in &columns {
+            match *column {
+                Column::F32(values) if !values.is_standard_layout() => singles.push(values),
+                Column::F64(values) if !values.is_standard_layout() => doubles.push(values),
+                _ => return Ok(columns),
+            }
+        }
+        Ok(match (singles.len(), doubles.len()) {
+            (2.., 0) => copy(&singles, &mut self.singles, context)?.map(Column::F32).collect(),
+            (0, 2..) => copy(&doubles, &mut self.doubles, context)?.map(Column::F64).collect(),
+            _ => columns,
+        })
+    }
+}
+
+fn copy<'a, T: bytemuck::Zeroable + Copy + Send + Sync>(
+    columns: &[ArrayView1<T>],
+    buffer: &'a mut Vec<T>,
+    context: &Context,
+) -> Result<impl Iterator<Item = ArrayView1<'a, T>> + use<'a, T>> {
+    let (n_rows, len) = (columns[0].len(), columns[0].len() * columns.len());
+    if buffer.len() < len {
+        *buffer = memory::zeroed(len)?;
+    }
+    let mut copies: Vec<_> =
+        buffer[..len].chunks_mut(n_rows).map(|it| it.chunks_mut(STRETCH)).collect();
+    let stretches = (0..n_rows)
+        .step_by(STRETCH)
+        .map(|first| (first, copies.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>()));
+    context.map(stretches, |(first, mut copies)| {
+        for start in (0..copies[0].len()).step_by(TILE) {
+            for (copy, column) in copies.iter_mut().zip(columns) {
+                let tile = copy[start..].iter_mut().take(TILE);
+                tile.zip(first + start..).for_each(|(cell, row)| *cell = column[row]);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(buffer[..len].chunks(n_rows).map(ArrayView1::from))
+}

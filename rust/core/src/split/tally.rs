@@ -1,0 +1,214 @@
+//! Adds a node's rows into bins of ranks, for a group of columns at once.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f64x4, prelude::*, u32x8};
+
+use super::lanes::{Group, PerLane};
+use super::plan::Site;
+use crate::criterion::{COUNT, Criterion, WEIGHT, merge};
+use crate::data::{MISSING, Row};
+use crate::vector::LANES;
+use crate::{Result, memory};
+
+/// Rows whose bins are worked out together, while the next as many are fetched.
+const TILE: usize = 16;
+
+/// How each lane's ranks map to bins. The first and last bins also take whatever lies beyond them,
+/// and one more bin takes the missing values.
+#[derive(Clone, Copy, Default)]
+pub struct Binning {
+    pub bins: u32,
+    base: PerLane<u32>,
+    shift: PerLane<u32>,
+    /// Lanes in which each rank has a bin to itself, so that there is nothing to open.
+    pub whole: PerLane<bool>,
+}
+
+impl Binning {
+    /// A bin for each rank below `bins`.
+    pub fn whole(bins: u32) -> Self {
+        Self { bins, whole: [true; LANES], ..Self::default() }
+    }
+
+    /// Spreads the bins over the range of a few of the rows, about one for each bin.
+    #[inline(always)]
+    pub fn new<S: Simd>(simd: S, group: &Group, ranks: &[u32], rows: &[Row], bins: u32) -> Self {
+        let mut binning =
+            Self { bins, whole: group.distinct.map(|n| n <= bins), ..Self::default() };
+        if binning.whole == [true; LANES] {
+            return binning;
+        }
+        let (mut least, mut past) = (u32x8::splat(simd, MISSING), u32x8::splat(simd, 0));
+        for row in rows.iter().step_by((rows.len() / bins as usize).max(1)) {
+            let ranks = group.load(simd, ranks, row.id);
+            // Adding one wraps a missing rank to the bottom.
+            (least, past) = (least.min(ranks), past.max(ranks + 1));
+        }
+        for lane in (0..LANES).filter(|&lane| group.distinct[lane] > bins) {
+            let (least, span) = match past[lane] {
+                0 => (0, group.distinct[lane]),
+                past => (least[lane], past - least[lane]),
+            };
+            let shift = span.div_ceil(bins).next_power_of_two().trailing_zeros();
+            let slack = ((u64::from(bins) << shift) - u64::from(span)) / 2;
+            (binning.base[lane], binning.shift[lane]) = (least.saturating_sub(slack as u32), shift);
+        }
+        binning
+    }
+
+    #[inline(always)]
+    pub fn bin_of(&self, lane: usize) -> impl Fn(u32) -> usize {
+        let (base, shift, last) = (self.base[lane], self.shift[lane], self.bins - 1);
+        move |rank| {
+            let bin = (rank.saturating_sub(base) >> shift).min(last);
+            (bin + u32::from(rank == MISSING)) as usize
+        }
+    }
+
+    pub fn first_rank(&self, lane: usize, bin: usize) -> u32 {
+        match bin {
+            0 => 0,
+            _ if bin == self.bins as usize => MISSING,
+            _ => {
+                let first = u64::from(self.base[lane]) + ((bin as u64) << self.shift[lane]);
+                first.min(MISSING.into()) as u32
+            }
+        }
+    }
+
+    /// The lanes, as bits, in which each bin but the first and last holds one rank.
+    pub fn fine_lanes(&self) -> u8 {
+        (0..LANES).map(|lane| u8::from(self.shift[lane] == 0) << lane).sum()
+    }
+}
+
+/// Cells by bin, then by lane.
+#[derive(Default)]
+pub struct Tally {
+    store: Vec<Line>,
+    len: usize,
+}
+
+/// Keeps cells from straddling cache lines.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Line([f64; 8]);
+
+impl Tally {
+    #[inline(always)]
+    pub fn quads(&self) -> &[[f64; 4]] {
+        bytemuck::cast_slice(&self.store[..self.len])
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, bin: usize, lane: usize, width: usize) -> &[f64] {
+        &self.quads().as_flattened()[(bin * LANES + lane) * width..][..width]
+    }
+
+    pub fn missing_bin(&self, width: usize) -> usize {
+        self.len / width - 1
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        merge(bytemuck::cast_slice_mut(&mut self.store), other.quads().as_flattened());
+    }
+
+    /// Adds these bins of one lane to `sum`.
+    #[inline(always)]
+    pub fn add_bins(&self, bins: Range<usize>, lane: usize, sum: &mut [f64]) {
+        let size = sum.len() / 4;
+        let quads = &self.quads()[bins.start * LANES * size..bins.end * LANES * size];
+        for (quad, sum) in sum.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let mut kept = *sum;
+            for bin in quads.chunks_exact(LANES * size) {
+                merge(&mut kept, &bin[lane * size + quad]);
+            }
+            *sum = kept;
+        }
+    }
+
+    #[inline(never)]
+    pub fn fill<C: Criterion>(
+        &mut self,
+        criterion: &C,
+        site: &Site,
+        lanes: (&Group, &Binning),
+        rows: &[Row],
+    ) -> Result<()> {
+        let ranks = site.plan.data.ranked.cells();
+        dispatch!(site.plan.level, simd => self.fill_on(simd, criterion, lanes, (ranks, rows)))
+    }
+
+    #[inline(always)]
+    fn fill_on<S: Simd, C: Criterion>(
+        &mut self,
+        simd: S,
+        criterion: &C,
+        (group, binning): (&Group, &Binning),
+        (ranks, rows): (&[u32], &[Row]),
+    ) -> Result<()> {
+        self.len = (binning.bins as usize + 1) * criterion.width();
+        let lines = memory::scratch(&mut self.store, self.len)?;
+        lines.fill(Line::default());
+        let quads = bytemuck::cast_slice_mut(lines);
+        let base = u32x8::load_array(simd, binning.base);
+        let shift = u32x8::load_array(simd, binning.shift);
+        let lanes = u32x8::load_array(simd, std::array::from_fn(|lane| lane as u32));
+        let gaps = u32x8::splat(simd, binning.bins);
+        let mut starts = [[0; LANES]; TILE];
+        let (group, size) = (*group, criterion.width() as u32 / 4);
+        for (tile, first) in rows.chunks(TILE).zip((0..).step_by(TILE)) {
+            for row in rows.iter().skip(first + TILE).take(TILE) {
+                group.prefetch(ranks, row.id);
+            }
+            for (starts, row) in starts.iter_mut().zip(tile) {
+                let ranks = group.load(simd, ranks, row.id);
+                let bins = ((ranks.max(base) - base) >> shift).min(gaps - 1);
+                let cells = (ranks.simd_eq(MISSING).select(gaps, bins) << LANES.ilog2()) + lanes;
+                *starts = (if C::NARROW { cells } else { cells * size }).into();
+            }
+            // A fixed count lets the compiler unroll the loop over lanes.
+            match group.used {
+                ..=2 if C::NARROW => add_rows::<2, S, C>(simd, criterion, quads, tile, &starts),
+                ..=4 => add_rows::<4, S, C>(simd, criterion, quads, tile, &starts),
+                ..=6 if C::NARROW => add_rows::<6, S, C>(simd, criterion, quads, tile, &starts),
+                _ => add_rows::<LANES, S, C>(simd, criterion, quads, tile, &starts),
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn add_rows<const USED: usize, S: Simd, C: Criterion>(
+    simd: S,
+    criterion: &C,
+    quads: &mut [[f64; 4]],
+    rows: &[Row],
+    starts: &[PerLane<u32>; TILE],
+) {
+    for (row, starts) in rows.iter().zip(starts) {
+        if C::NARROW {
+            let own = f64x4::load_array(simd, criterion.narrow_cell(row));
+            for &start in &starts[..USED] {
+                let cell = &mut quads[start as usize];
+                *cell = (f64x4::load_array_ref(simd, cell) + own).into();
+            }
+        } else if let Some(entry) = criterion.lone_entry(row) {
+            let weight = row.weight;
+            for &start in &starts[..USED] {
+                let cell = &mut quads[start as usize];
+                (cell[COUNT], cell[WEIGHT]) = (cell[COUNT] + 1.0, cell[WEIGHT] + weight);
+                quads.as_flattened_mut()[4 * start as usize + entry] += weight;
+            }
+        } else {
+            add_to_each(criterion, row, quads, &starts[..USED]);
+        }
+    }
+}
+
+#[inline(never)]
+fn add_to_each(criterion: &impl Criterion, row: &Row, quads: &mut [[f64; 4]], starts: &[u32]) {
+    starts.iter().for_each(|&start| criterion.add(row, quads[start as usize..].as_flattened_mut()));
+}

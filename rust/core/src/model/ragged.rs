@@ -19,6 +19,11 @@ impl<T: Copy> Ragged<T> {
         Ok(Self { ends: memory::with_capacity(lists)?, items: memory::with_capacity(items)? })
     }
 
+    /// `ends` rises to the number of `items`.
+    pub(super) fn from_parts(ends: Vec<usize>, items: Vec<T>) -> Self {
+        Self { ends, items }
+    }
+
     /// Adds a list, and gives its index.
     #[inline]
     pub fn push(&mut self, list: impl ExactSizeIterator<Item = T>) -> Result<usize> {
@@ -32,17 +37,6 @@ impl<T: Copy> Ragged<T> {
     pub fn get(&self, index: usize) -> &[T] {
         let start = if index == 0 { 0 } else { self.ends[index - 1] };
         &self.items[start..self.ends[index]]
-    }
-
-    /// Turns the order of the lists round, and keeps each as it is.
-    pub fn reverse(&mut self) {
-        let (len, mut start) = (self.items.len(), 0);
-        for end in &mut self.ends {
-            self.items[start..*end].reverse();
-            (start, *end) = (*end, len - start);
-        }
-        self.items.reverse();
-        self.ends.reverse();
     }
 
     pub fn len(&self) -> usize {

@@ -1,5 +1,7 @@
 //! The two primitives of the format: whole numbers, and floats that lean on a forecast.
 
+use std::hint::select_unpredictable;
+
 use crate::{Error, Result, memory};
 
 /// A float's first byte is a small miss of the forecast below this...
@@ -46,21 +48,20 @@ impl Writer {
         let bits = number.to_bits();
         let miss = bits.wrapping_sub(forecast_bits(forecast)).cast_signed();
         let miss = (miss << 1 ^ miss >> 63).cast_unsigned();
-        if miss < WHOLE.into() {
-            return self.0.push(miss as u8);
-        }
-        let whole = number as u8;
-        if whole < LEADING - WHOLE && f64::from(whole).to_bits() == bits {
-            return self.0.push(WHOLE + whole);
+        // Adding 2⁵² leaves a small whole number in the lowest bits.
+        let whole = (number + (1_u64 << 52) as f64).to_bits() as u8;
+        let is_whole = f64::from(whole.min(LEADING - WHOLE - 1)).to_bits() == bits;
+        let otherwise = select_unpredictable(is_whole, WHOLE.wrapping_add(whole), LEADING);
+        let first = select_unpredictable(miss < WHOLE.into(), miss as u8, otherwise);
+        if first < LEADING {
+            return self.0.push(first);
         }
         let (n_leading, n_miss) = (8 - bits.trailing_zeros() / 8, 8 - miss.leading_zeros() / 8);
-        let (first, len, bytes) = if n_leading <= n_miss {
-            (LEADING, n_leading, bits.to_be_bytes())
-        } else {
-            (MISS, n_miss, miss.to_le_bytes())
-        };
+        let leading = (LEADING, n_leading, bits.swap_bytes());
+        let (first, len, bytes) =
+            select_unpredictable(n_leading <= n_miss, leading, (MISS, n_miss, miss));
         self.0.push(first + len as u8);
-        self.0.extend_from_slice(&bytes);
+        self.0.extend_from_slice(&bytes.to_le_bytes());
         self.0.truncate(self.0.len() - 8 + len as usize);
     }
 }
@@ -98,16 +99,16 @@ impl Reader<'_> {
 
     #[inline(always)]
     pub fn float(&mut self, forecast: f64) -> Result<f64> {
-        let miss = match self.byte()? {
-            miss @ ..WHOLE => miss.into(),
-            whole @ WHOLE..LEADING => return Ok((whole - WHOLE).into()),
-            len @ LEADING..MISS => {
-                return Ok(f64::from_bits(self.word(len - LEADING)?.swap_bytes()));
+        let near =
+            |miss: u64| forecast_bits(forecast).wrapping_add(miss >> 1 ^ (miss & 1).wrapping_neg());
+        Ok(f64::from_bits(match self.byte()? {
+            first @ ..LEADING => {
+                let whole = f64::from(first.wrapping_sub(WHOLE)).to_bits();
+                select_unpredictable(first < WHOLE, near(first.into()), whole)
             }
-            len @ MISS.. => self.word(len - MISS)?,
-        };
-        let miss = miss >> 1 ^ (miss & 1).wrapping_neg();
-        Ok(f64::from_bits(forecast_bits(forecast).wrapping_add(miss)))
+            first @ LEADING..MISS => self.word(first - LEADING)?.swap_bytes(),
+            first @ MISS.. => near(self.word(first - MISS)?),
+        }))
     }
 
     /// Up to eight bytes, least significant first.
@@ -125,5 +126,5 @@ impl Reader<'_> {
 
 #[cold]
 fn ends_early() -> Error {
-    damaged("a tree ends too early")
+    damaged("it ends too early")
 }

@@ -1,7 +1,9 @@
 //! Reads a tree, trusting nothing.
 //!
 //! Whatever is allocated is paid for by bytes of the input, so time and memory follow its length.
-//! Nodes are gathered in the order of the file, and turned round at the end.
+//! Nodes arrive last first, so every array is filled from its end.
+
+use std::ops::Range;
 
 use super::bytes::{Reader, damaged};
 use super::forecast::{self, Blend, Share};
@@ -11,6 +13,7 @@ use crate::{Error, Result, memory};
 
 /// A node has at least a first byte, rows, a weight, a value and an impurity.
 const LEAST_NODE_BYTES: usize = 5;
+const BLANK: Node = Node { rule: None, right: 0, rows: 0, weight: 0.0, impurity: 0.0 };
 
 pub fn decode(bytes: &[u8]) -> Result<Tree> {
     let mut input = Reader(bytes);
@@ -19,10 +22,10 @@ pub fn decode(bytes: &[u8]) -> Result<Tree> {
     }
     let n_features = input.whole()?;
     let (n_nodes, n_outputs, n_shares) = (input.count()?, input.count()?, input.count()?);
-    require(n_features > 0 && n_outputs > 0, "a tree has no columns or no outputs")?;
+    require(n_features > 0 && n_outputs > 0, "it has no columns or no outputs")?;
     let n_numbers = if n_shares == 0 { n_nodes.saturating_mul(n_outputs) } else { 0 };
     let least = n_numbers.max(n_nodes.saturating_mul(LEAST_NODE_BYTES));
-    require(least <= input.0.len(), "a tree ends too early")?;
+    require(least <= input.0.len(), "it ends too early")?;
     let mut n_classes = Vec::new();
     for _ in 0..if n_shares == 0 { 0 } else { n_outputs } {
         memory::push(&mut n_classes, input.whole()?)?;
@@ -32,29 +35,27 @@ pub fn decode(bytes: &[u8]) -> Result<Tree> {
     let mut decoder = Decoder {
         input,
         n_features,
-        n_nodes,
         n_outputs,
-        n_channels: n_channels.ok_or_else(|| damaged("a tree's classes are out of range"))?,
-        nodes: memory::with_capacity(n_nodes)?,
-        numbers: memory::with_capacity(n_numbers)?,
-        shares: Ragged::with_capacity(if n_shares == 0 { 0 } else { n_nodes }, n_shares)?,
+        n_channels: n_channels.ok_or_else(|| damaged("its classes are out of range"))?,
+        nodes: memory::filled(n_nodes, BLANK)?,
+        numbers: memory::filled(n_numbers, 0.0)?,
+        shares: memory::filled(n_shares, (0, 0.0))?,
+        share_ends: memory::filled(if n_shares == 0 { 0 } else { n_nodes }, 0)?,
+        shares_to_come: n_shares,
         level_sets: Ragged::default(),
         orphans: Vec::new(),
         list: Vec::new(),
         codes: Vec::new(),
     };
-    (0..n_nodes).try_for_each(|_| decoder.node())?;
-    let Decoder { input, mut nodes, mut numbers, mut shares, level_sets, orphans, .. } = decoder;
-    require(orphans.len() == 1, "the nodes do not make one tree")?;
-    require(input.0.is_empty() && shares.items().len() == n_shares, "a tree's counts are wrong")?;
-    nodes.reverse();
-    let values = if n_shares == 0 {
-        numbers.reverse();
-        numbers.chunks_exact_mut(n_outputs).for_each(<[f64]>::reverse);
-        Values::Numbers { n_outputs, values: numbers }
-    } else {
-        shares.reverse();
-        Values::Classes { n_classes, shares }
+    for at in (0..n_nodes).rev() {
+        decoder.node(at)?;
+    }
+    require(decoder.orphans.len() == 1, "the nodes do not make one tree")?;
+    require(decoder.input.0.is_empty() && decoder.shares_to_come == 0, "its counts are wrong")?;
+    let Decoder { nodes, numbers, shares, share_ends, level_sets, .. } = decoder;
+    let values = match n_shares {
+        0 => Values::Numbers { n_outputs, values: numbers },
+        _ => Values::Classes { n_classes, shares: Ragged::from_parts(share_ends, shares) },
     };
     Ok(Tree { n_features: n_features as usize, nodes, values, level_sets })
 }
@@ -67,13 +68,14 @@ fn require(holds: bool, problem: &str) -> Result<()> {
 struct Decoder<'a> {
     input: Reader<'a>,
     n_features: u32,
-    n_nodes: usize,
     n_outputs: usize,
     /// Zero for regression.
     n_channels: u32,
     nodes: Vec<Node>,
     numbers: Vec<f64>,
-    shares: Ragged<Share>,
+    shares: Vec<Share>,
+    share_ends: Vec<usize>,
+    shares_to_come: usize,
     level_sets: Ragged<u32>,
     /// The nodes whose parent is yet to come.
     orphans: Vec<usize>,
@@ -81,38 +83,52 @@ struct Decoder<'a> {
     codes: Vec<u32>,
 }
 
-/// A split's left and right children.
-type Children = Option<[usize; 2]>;
-
 impl Decoder<'_> {
     #[inline(always)]
-    fn node(&mut self) -> Result<()> {
+    fn node(&mut self, at: usize) -> Result<()> {
         let head = self.input.byte()?;
-        let (mut node, children) = if head & kind::MASK == kind::LEAF {
-            require(head == kind::LEAF, "a leaf has flags")?;
-            let rows = self.input.whole()?;
-            let weight = self.input.float(rows.into())?;
-            (Node { rule: None, right: 0, rows, weight, impurity: 0.0 }, None)
-        } else {
-            let (Some(left), Some(right)) = (self.orphans.pop(), self.orphans.pop()) else {
-                return Err(damaged("a split lacks a child"));
-            };
-            let rule = Some(self.rule(head)?);
-            let (a, b) = (&self.nodes[left], &self.nodes[right]);
-            let rows = self.input.whole()?.wrapping_add(a.rows).wrapping_add(b.rows);
-            let weight = self.input.float(a.weight + b.weight)?;
-            let position = (self.n_nodes - 1 - right) as u32;
-            (Node { rule, right: position, rows, weight, impurity: 0.0 }, Some([left, right]))
+        let (weight, impurity) =
+            if head == kind::LEAF { self.leaf(at)? } else { self.split(at, head)? };
+        let impurity = self.input.float(impurity)?;
+        require(weight >= 0.0 && !impurity.is_nan(), "a node's statistics are out of range")?;
+        (self.nodes[at].weight, self.nodes[at].impurity) = (weight, impurity);
+        memory::push(&mut self.orphans, at)
+    }
+
+    /// Gives the weight, and the forecast of the impurity.
+    #[inline(always)]
+    fn leaf(&mut self, at: usize) -> Result<(f64, f64)> {
+        let rows = self.input.whole()?;
+        self.nodes[at].rows = rows;
+        let weight = self.input.float(rows.into())?;
+        if self.n_channels > 0 {
+            return Ok((weight, self.listed_shares(at)?));
+        }
+        for mean in &mut self.numbers[at * self.n_outputs..][..self.n_outputs] {
+            *mean = read_mean(&mut self.input, 0.0)?;
+        }
+        Ok((weight, 0.0))
+    }
+
+    /// Gives the weight, and the forecast of the impurity.
+    #[inline(always)]
+    fn split(&mut self, at: usize, head: u8) -> Result<(f64, f64)> {
+        require(head & kind::MASK != kind::LEAF, "a leaf has flags")?;
+        let (Some(_), Some(right)) = (self.orphans.pop(), self.orphans.pop()) else {
+            return Err(damaged("a split lacks a child"));
         };
-        let impurity = match self.n_channels {
-            0 => self.numbers(children)?,
-            _ => self.shares(children.filter(|_| head & flag::INHERITS != 0))?,
+        let rule = Some(self.rule(head)?);
+        let (a, b) = (&self.nodes[at + 1], &self.nodes[right]);
+        let rows = self.input.whole()?.wrapping_add(a.rows).wrapping_add(b.rows);
+        let weight = self.input.float(a.weight + b.weight)?;
+        let (blend, variances) = (Blend::new(a, b), [a.impurity, b.impurity]);
+        self.nodes[at] = Node { rule, right: right as u32, rows, ..BLANK };
+        let impurity = match (self.n_channels, head & flag::INHERITS) {
+            (0, _) => self.blended_numbers(at, right, blend, variances)?,
+            (_, 0) => self.listed_shares(at)?,
+            _ => self.inherited_shares(at, right, blend)?,
         };
-        node.impurity = self.input.float(impurity)?;
-        require(node.weight >= 0.0 && !node.impurity.is_nan(), "a node's statistics are invalid")?;
-        memory::push(&mut self.orphans, self.nodes.len())?;
-        self.nodes.push(node);
-        Ok(())
+        Ok((weight, impurity))
     }
 
     #[inline(always)]
@@ -157,50 +173,71 @@ impl Decoder<'_> {
         Ok(self.level_sets.push(self.codes.iter().copied())? as u32)
     }
 
-    /// Gives the forecast of the impurity.
+    /// This and the next three give the forecast of the impurity.
     #[inline(always)]
-    fn numbers(&mut self, children: Children) -> Result<f64> {
+    fn blended_numbers(
+        &mut self,
+        at: usize,
+        right: usize,
+        blend: Blend,
+        variances: [f64; 2],
+    ) -> Result<f64> {
         let width = self.n_outputs;
-        let blend = children.map(|[a, b]| (Blend::new(&self.nodes[a], &self.nodes[b]), a, b));
-        for output in 0..width {
-            let below = |node: usize| self.numbers[node * width + output];
-            let near =
-                blend.map_or(0.0, |(blend, left, right)| blend.mean(below(left), below(right)));
-            let mean = self.input.float(near)?;
-            require(mean.is_finite(), "a node's value is not finite")?;
-            self.numbers.push(mean);
+        let (own, later) = self.numbers[at * width..].split_at_mut(width);
+        let (left, right) = (&later[..width], &later[(right - at - 1) * width..][..width]);
+        for ((mean, &left), &right) in own.iter_mut().zip(left).zip(right) {
+            *mean = read_mean(&mut self.input, blend.mean(left, right))?;
         }
-        let value = |node: usize| &self.numbers[node * width..][..width];
-        Ok(blend.map_or(0.0, |(blend, left, right)| {
-            let variances = [self.nodes[left].impurity, self.nodes[right].impurity];
-            blend.variance(variances, value(left), value(right))
-        }))
+        Ok(blend.variance(variances, left, right))
     }
 
-    /// Gives the forecast of the impurity.
     #[inline(always)]
-    fn shares(&mut self, inherits_from: Children) -> Result<f64> {
-        self.list.clear();
-        if let Some([left, right]) = inherits_from {
-            let below = [self.shares.get(left), self.shares.get(right)];
-            memory::reserve(&mut self.list, below[0].len() + below[1].len())?;
-            let blend = Blend::new(&self.nodes[left], &self.nodes[right]);
-            blend.shares(below[0], below[1], &mut self.list);
-        } else {
-            let (len, mut next) = (self.input.count()?, 0);
-            memory::reserve(&mut self.list, len)?;
-            for _ in 0..len {
-                self.list.push((increasing(&mut self.input, &mut next, self.n_channels)?, 1.0));
-            }
+    fn listed_shares(&mut self, at: usize) -> Result<f64> {
+        let (len, mut next) = (self.input.count()?, 0);
+        let own = self.make_room(at, len)?;
+        for share in &mut self.shares[own.clone()] {
+            *share = (increasing(&mut self.input, &mut next, self.n_channels)?, 1.0);
         }
-        for (_, share) in &mut self.list {
+        self.correct_shares(own)
+    }
+
+    #[inline(always)]
+    fn inherited_shares(&mut self, at: usize, right: usize, blend: Blend) -> Result<f64> {
+        let left = &self.shares[self.shares_to_come..self.share_ends[at + 1]];
+        let right = &self.shares[self.share_ends[right - 1]..self.share_ends[right]];
+        self.list.clear();
+        memory::reserve(&mut self.list, left.len() + right.len())?;
+        blend.shares(left, right, &mut self.list);
+        let own = self.make_room(at, self.list.len())?;
+        self.shares[own.clone()].copy_from_slice(&self.list);
+        self.correct_shares(own)
+    }
+
+    /// Replaces forecasts by the shares themselves.
+    #[inline(always)]
+    fn correct_shares(&mut self, own: Range<usize>) -> Result<f64> {
+        let own = &mut self.shares[own];
+        for (_, share) in own.iter_mut() {
             *share = self.input.float(*share)?;
             require((0.0..=1.0).contains(share), "a class's share is out of range")?;
         }
-        require(!self.list.is_empty(), "a node has no class")?;
-        self.shares.push(self.list.iter().copied())?;
-        Ok(forecast::gini(&self.list, self.n_outputs))
+        Ok(forecast::gini(own, self.n_outputs))
     }
+
+    /// Where a node's `len` shares go.
+    #[inline(always)]
+    fn make_room(&mut self, at: usize, len: usize) -> Result<Range<usize>> {
+        let end = self.shares_to_come;
+        require((1..=end).contains(&len), "a node's number of classes is wrong")?;
+        (self.share_ends[at], self.shares_to_come) = (end, end - len);
+        Ok(end - len..end)
+    }
+}
+
+#[inline(always)]
+fn read_mean(input: &mut Reader, forecast: f64) -> Result<f64> {
+    let mean = input.float(forecast)?;
+    require(mean.is_finite(), "a node's value is not finite").map(|()| mean)
 }
 
 /// Reads a number from `next..end`, and moves `next` past it.

@@ -3,6 +3,8 @@
 //! A forecast that misses costs bytes, never accuracy. But writer and reader must agree to the bit,
 //! on every machine and in every release: the order of these operations is part of the format.
 
+use std::hint::select_unpredictable;
+
 use crate::model::Node;
 
 pub type Share = (u32, f64);
@@ -34,16 +36,20 @@ impl Blend {
             + self.left * self.right * per_output(apart, left.len())
     }
 
-    /// Appends the shares of the channels that either child has, in order.
+    /// Appends the shares of the channels that either child has, in order. Neither is empty.
     #[inline(always)]
     pub fn shares(self, left: &[Share], right: &[Share], all: &mut Vec<Share>) {
-        const END: &Share = &(u32::MAX, 0.0);
+        // Which list comes next cannot be predicted, so nothing here branches on it.
+        let next = |list: &[Share], at: usize| {
+            let (channel, share) = list[at.min(list.len() - 1)];
+            (select_unpredictable(at < list.len(), channel, u32::MAX), share.to_bits())
+        };
         let (mut i, mut j) = (0, 0);
-        while i < left.len() || j < right.len() {
-            let (a, b) = (left.get(i).unwrap_or(END), right.get(j).unwrap_or(END));
+        while i + j < left.len() + right.len() {
+            let (a, b) = (next(left, i), next(right, j));
             let (in_left, in_right) = (a.0 <= b.0, b.0 <= a.0);
-            let mean = self.mean(a.1 * f64::from(in_left), b.1 * f64::from(in_right));
-            all.push((a.0.min(b.0), mean));
+            let share = |has, bits| f64::from_bits(select_unpredictable(has, bits, 0));
+            all.push((a.0.min(b.0), self.mean(share(in_left, a.1), share(in_right, b.1))));
             (i, j) = (i + usize::from(in_left), j + usize::from(in_right));
         }
     }

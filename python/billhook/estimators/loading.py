@@ -4,7 +4,19 @@ from typing import Any
 
 from billhook import storage
 from billhook._threads import thread_count
+from billhook.estimators.cv import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+from billhook.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from billhook.estimators.saving import Saving
+from billhook.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+_ESTIMATORS: list[type[Saving]] = [
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    DecisionTreeClassifierCV,
+    DecisionTreeRegressorCV,
+    RandomForestClassifier,
+    RandomForestRegressor,
+]
 
 
 def load(path: storage.StrPath) -> Any:
@@ -25,10 +37,8 @@ def load(path: storage.StrPath) -> Any:
         If the file is truncated, damaged, not a model, or from a newer format.
     """
     model = storage.decode(storage.read_file(path), thread_count(None))
-    import billhook
-
-    kind = getattr(billhook, str(model.estimator), None)
-    if not (isinstance(kind, type) and issubclass(kind, Saving)):
+    kind = next((kind for kind in _ESTIMATORS if kind.__name__ == model.estimator), None)
+    if kind is None:
         raise storage.damaged(f"{model.estimator!r} is not one of billhook's estimators")
     try:
         return kind._from_store(model)

@@ -1,5 +1,7 @@
 """Input that cannot be read rightly is refused, with its column and a remedy."""
 
+import io
+import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -9,8 +11,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from billhook.schema import Schema, limits
+from billhook.schema import Schema, limits, read_classes, read_numbers
 
 
 def objects(values):
@@ -32,6 +36,18 @@ def test_text_that_looks_like_numbers_is_ambiguous(make, form):
 def test_numbers_beside_a_stray_word_are_ambiguous():
     with pytest.raises(ValueError, match="apart from 'n/a'"):
         Schema.learn(objects([*range(20), "n/a"]))
+
+
+def test_every_ambiguous_column_is_named_at_once():
+    digits = [str(number) for number in range(20)]
+    with pytest.raises(ValueError, match=r"Column 'a' .* 2 more: 'b', 'c'"):
+        Schema.learn(pd.DataFrame(dict.fromkeys("abc", digits)))
+
+
+@pytest.mark.parametrize("read_csv", [pd.read_csv, pl.read_csv])
+def test_a_file_read_with_the_wrong_separator(read_csv):
+    with pytest.raises(ValueError, match=r"3 columns in one.*';'"):
+        Schema.learn(read_csv(io.StringIO("age;job;late\n30;cook;no\n41;pilot;yes\n")))
 
 
 def test_codes_with_letters_are_not_ambiguous():
@@ -172,3 +188,44 @@ def test_a_damaged_schema_is_refused(change):
     stored = Schema.learn(pd.DataFrame({"a": [1], "b": ["x"]}))[0].to_json()
     with pytest.raises(ValueError, match="malformed"):
         Schema.from_json(stored | change)
+
+
+CELLS = [
+    st.none() | st.just(pd.NA) | st.just(pd.NaT),
+    st.booleans(),
+    st.integers() | st.sampled_from([2**63, 2**64, 10**400]),
+    st.floats(),
+    st.decimals(),
+    st.fractions(),
+    st.text(max_size=2) | st.binary(max_size=2) | st.uuids(),
+    st.dates(),
+    st.datetimes(timezones=st.none() | st.timezones()),
+    st.times(timezones=st.none() | st.just(UTC)),
+    st.timedeltas(),
+    st.builds(np.datetime64, st.integers(-(2**62), 2**62), st.sampled_from(["Y", "D", "s", "ns"])),
+    st.builds(np.timedelta64, st.integers(-(2**62), 2**62), st.sampled_from(["D", "us", "ns"])),
+    st.builds(pd.Timestamp, st.integers(-(2**62), 2**62), tz=st.sampled_from([None, "UTC"])),
+]
+COLUMNS = st.lists(st.sampled_from(CELLS), min_size=1, max_size=2).flatmap(
+    lambda kinds: st.lists(st.one_of(kinds), min_size=1, max_size=4)
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(COLUMNS, COLUMNS, st.sampled_from(["from_dtype", [0]]))
+def test_any_objects_are_read_or_refused_by_name(first, later, marks):
+    def attempt(call, name):
+        try:
+            return call()
+        except (TypeError, ValueError) as error:
+            message = str(error)
+        assert name in message
+
+    attempt(lambda: read_classes(objects(first)), "y ")
+    attempt(lambda: read_numbers(objects(first)), "y ")
+    if learnt := attempt(lambda: Schema.learn(objects(first), marks), "Column 'a'"):
+        schema = Schema.from_json(json.loads(json.dumps(learnt[0].to_json())))
+        assert schema == learnt[0]
+        table = schema.encode(objects(first * 9))
+        np.testing.assert_array_equal(table.columns[0][: len(first)], learnt[1].columns[0])
+        attempt(lambda: schema.encode(objects(later)), "Column 'a'")

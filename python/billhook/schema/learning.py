@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from billhook._inputs import Numbers, SparseRows
 from billhook.schema import clock
-from billhook.schema.ambiguity import check_unambiguous
 from billhook.schema.cells import Cells, Labels, Quantities, Times
 from billhook.schema.column import Column
 from billhook.schema.levels import as_labels, learn_levels
@@ -45,7 +44,7 @@ def learn_column(
 ) -> tuple[Column, Numbers | NDArray[np.int32]]:
     """The column's record, unnamed, and its values for the core."""
     if is_marked or isinstance(cells, Labels):
-        return _learn_categories(cells, subject, is_marked, numeric_only)
+        return _learn_categories(cells, subject, numeric_only)
     floats = learn_floats(cells, subject)
     if floats[0] != floats[0] and np.isnan(floats).all():
         return EMPTY, floats
@@ -56,7 +55,7 @@ def learn_column(
 
 
 def _learn_categories(
-    cells: Cells, subject: str, is_marked: bool, numeric_only: bool
+    cells: Cells, subject: str, numeric_only: bool
 ) -> tuple[Column, Numbers | NDArray[np.int32]]:
     if isinstance(cells, Quantities) and cells.count_distinct:
         learn_floats(cells, subject)
@@ -69,6 +68,4 @@ def _learn_categories(
             f"{subject} holds labels such as {levels[-1]!r:.60}, but categorical_features=None "
             "asks for numbers only. Convert it, or use categorical_features='from_dtype'."
         )
-    if labels.origin == "text" and not is_marked:
-        check_unambiguous(levels, subject)
     return Column("", "ordered" if labels.origin == "ordered" else "nominal", levels), codes

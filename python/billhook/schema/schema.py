@@ -7,6 +7,8 @@ import numpy as np
 
 from billhook._inputs import SparseRows, Table
 from billhook.schema import names
+from billhook.schema.ambiguity import check_text
+from billhook.schema.cells import Labels
 from billhook.schema.column import TIME_KINDS, Column
 from billhook.schema.encoding import encode_floats, encode_levels, encode_rows
 from billhook.schema.labels import Label
@@ -54,16 +56,21 @@ class Schema:
         else:
             usual = column_of((matrix.data if isinstance(matrix, SparseRows) else matrix).dtype)
             singles = sorted(marked.union(columns_to_inspect(matrix, feature_names is not None)))
-        others, columns = {}, {}
+        others, columns, texts = {}, {}, []
         for at in singles:
             subject = _subject(feature_names, at)
+            cells = read(at, subject)
             column, values = learn_column(
-                read(at, subject), subject, at in marked, categorical_features is None
+                cells, subject, at in marked, categorical_features is None
             )
+            if isinstance(cells, Labels) and cells.origin == "text" and at not in marked:
+                texts.append((subject, feature_names[at] if feature_names else "", column.levels))
             if matrix is None or at in marked:
                 columns[at] = values
             if column is not usual:
                 others[at] = column
+        if texts:
+            check_text(texts)
         table = Table(n_rows, n_columns, to_base(matrix), columns, feature_names)
         return cls(Layout(n_columns, feature_names, usual, others)), table
 

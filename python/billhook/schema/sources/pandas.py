@@ -30,7 +30,12 @@ def open_frame(frame: Any, subject: str, allow_vector: bool) -> Source:
 
     def read(at: int, subject: str) -> Cells:
         # The public ways to a column build a Series, which costs more than predicting a row.
-        return read_array(frame._get_column_array(at), subject)
+        array = frame._get_column_array(at)
+        if shape[1] > 256 and isinstance(array, np.ndarray) and array.dtype.char in "fd":
+            # The binding checks each borrowed view against all others of the same owner, which is
+            # quadratic for the columns of one block. This gives each an owner of its own.
+            array = np.asarray(array.data)
+        return read_array(array, subject)
 
     def list_rows() -> Iterable[Sequence[Any]]:
         return zip(*map(_to_list, frame._iter_column_arrays()), strict=True)

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -223,6 +225,11 @@ def test_large_identifiers_stay_distinct_as_levels():
         assert Schema.learn(make(ids), [0])[0].columns[0].levels == (2**62, 2**62 + 1)
 
 
+def test_the_last_instant_is_a_level():
+    schema, _ = Schema.learn(in_polars(pl.Datetime("us"))([datetime.max]), [0])
+    assert schema.columns[0].levels == (datetime.max,)
+
+
 def test_mixed_content_is_levels_of_their_own_types():
     schema, table = Schema.learn([["b", 1.5], [2, 2], [2.0, None], ["2", 0]])
     assert [column.levels for column in schema.columns] == [(2, "2", "b"), ()]
@@ -270,6 +277,28 @@ def test_floats_are_not_copied(dtype):
     data = {"a": X[:, 0].copy(), "b": ["x"] * len(X)}
     for frame in (pd.DataFrame(data, copy=False), pl.DataFrame(data), pa.table(data)):
         assert np.shares_memory(Schema.learn(frame)[1].columns[0], data["a"])
+
+
+def test_a_wide_frame_of_mixed_types_is_not_copied():
+    X = np.random.default_rng(0).random((20, 300))
+    frame = pd.DataFrame(X, copy=False).rename(columns=str).assign(text="a")
+    _, table = Schema.learn(frame)
+    assert np.shares_memory(table.columns[299], X)
+    assert (cells(table)[:, :300] == X).all()
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_pyarrow_is_not_needed(library):
+    script = f"""
+import sys
+sys.modules["pyarrow"] = None
+import {library} as library
+from billhook.schema import Schema
+frame = library.DataFrame({{"a": ["y", None, "x"] * 20, "b": [1, None, 2] * 20}})
+print(Schema.learn(frame)[0].columns[0].levels)
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.stdout == "('x', 'y')\n", run.stderr
 
 
 def test_the_index_that_arrow_keeps_for_pandas_is_no_column():

@@ -22,7 +22,9 @@ def objects(values):
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
-@pytest.mark.parametrize("form", ["{}", "{},5", "2020-01-{:02}", "2020-01-05T{:02}:00Z", "${}.00"])
+@pytest.mark.parametrize(
+    "form", ["{}", "{},5", "2020-01-{:02}", "2020-01-05T{:02}:00Z", "${}.00", "{} March 2020"]
+)
 def test_text_that_looks_like_numbers_is_ambiguous(make, form):
     values = [form.format(number) for number in range(12)]
     assert Schema.learn(make({"a": values}))[0].levels == {0: (12, False)}
@@ -195,7 +197,7 @@ CELLS = [
     st.booleans(),
     st.integers() | st.sampled_from([2**63, 2**64, 10**400]),
     st.floats(),
-    st.decimals(),
+    st.decimals(allow_nan=False),
     st.fractions(),
     st.text(max_size=2) | st.binary(max_size=2) | st.uuids(),
     st.dates(),

@@ -7,15 +7,21 @@ from billhook.schema.labels import Label
 
 _FEW_LEVELS = 12
 _SEPARATORS = r"[\s.,:;/|_'\u2019+\-\u2212()%$€£¥]"
-# Digits and separators, with the letters of an exponent or of an ISO instant.
-_FIGURES = re.compile(rf"{_SEPARATORS}*+\d(?:\d|{_SEPARATORS}|[eET](?=[-+]?\d))*+Z?")
+_MONTH = (
+    r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
+)
+# Digits and separators, with the only letters that numbers, dates and times are written with.
+_FIGURES = re.compile(
+    rf"(?:{_SEPARATORS}|{_MONTH})*+\d(?:\d|{_SEPARATORS}|{_MONTH}|[eET](?=[-+]?\d))*+(?:Z|UTC|[AP]M)?"
+)
 
 
 def _check_parted(name: str, levels: Sequence[Label]) -> None:
     """Stops on a column that holds whole lines of a file, as its name does."""
-    for mark in ";\t|,":
+    for mark in ";\t|":
         count = name.count(mark)
-        if count > 1 and levels and all(str(level).count(mark) >= count for level in levels[:20]):
+        if count > 1 and levels and all(mark in str(level) for level in levels[:20]):
             raise ValueError(
                 f"Column {name!r:.60} looks like {count + 1} columns in one, since its name and "
                 f"its values are parted by {mark!r}. Read the file with that separator. If it is "

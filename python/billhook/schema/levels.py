@@ -24,9 +24,10 @@ def as_labels(cells: Cells) -> Labels:
         return Labels(codes, distinct.tolist(), "category")
     codes, distinct = factorize(cells.ticks)
     labels = [to_label(tick) for tick in distinct]
-    for at, count in enumerate(clock.to_microseconds(distinct).tolist()):
+    microseconds = distinct.astype(f"{distinct.dtype.kind}8[us]").view(np.int64)
+    for at, count in enumerate(microseconds.tolist()):
         if labels[at] is not None and not isinstance(labels[at], str):
-            labels[at] = clock.to_moment(int(count), cells.kind, cells.zone)
+            labels[at] = clock.to_moment(count, cells.kind, cells.zone and "+00:00")
     return Labels(codes, labels, "category")
 
 

@@ -29,8 +29,8 @@ def in_plain_unit(ticks: NDArray[Any], subject: str) -> NDArray[Any]:
     return ticks.astype(f"{ticks.dtype.kind}8[{unit}]")
 
 
-def to_microseconds(ticks: NDArray[Any]) -> NDArray[np.float64]:
-    """Places values of a plain unit on the line. NaT becomes NaN."""
+def to_microseconds(ticks: NDArray[Any]) -> NDArray[Any]:
+    """Places values of a plain unit on the line, as float64. NaT becomes NaN."""
     unit, counts = np.datetime_data(ticks.dtype)[0], ticks.view(np.int64)
     values: NDArray[Any]
     if unit == "ns":

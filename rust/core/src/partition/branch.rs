@@ -8,9 +8,9 @@
 use fearless_simd::Level;
 
 use super::order::Order;
-use super::problem::{Best, Budget, Problem};
+use super::problem::{Best, Budget, Problem, zeros};
 use super::triple::{self, InLane, Lanes};
-use crate::criterion::{COUNT, Criterion, WEIGHT};
+use crate::criterion::{COUNT, Criterion, WEIGHT, merge};
 use crate::vector::{self, LANES};
 use crate::{Result, memory};
 
@@ -51,25 +51,28 @@ trait Quest {
 }
 
 impl Walk {
-    fn lay_out<C: Criterion>(&mut self, problem: &Problem<C>, order: &Order) -> Result<()> {
-        let (triples, width) = (problem.len.div_ceil(3), problem.width());
-        (self.triples, self.width) = (triples, width);
-        memory::scratch(&mut self.sides, triples * 2 * width)?;
-        memory::scratch(&mut self.frames, triples)?;
-        let tables = memory::scratch(&mut self.tables, triples * 2 * width)?;
-        let moves = memory::scratch(&mut self.moves, triples * 2 * width * LANES)?;
-        let both =
-            tables.chunks_exact_mut(2 * width).zip(moves.chunks_exact_mut(2 * width * LANES));
-        for (at, (tables, moves)) in both.enumerate() {
-            let (left, right) = tables.split_at_mut(width);
-            triple::tabulate(problem, [0, 1, 2].map(|next| order.level(3 * at + next)), left);
-            right.copy_from_slice(left);
-            right.iter_mut().for_each(|lanes| lanes.reverse());
-            for (lane, sides) in moves.chunks_exact_mut(2 * width).enumerate() {
-                sides.iter_mut().zip(&*tables).for_each(|(entry, lanes)| *entry = lanes[lane]);
-            }
-        }
+    fn reset(&mut self, levels: usize, width: usize) -> Result<()> {
+        (self.triples, self.width) = (levels.div_ceil(3), width);
+        let entries = self.triples * 2 * width;
+        memory::scratch(&mut self.frames, self.triples)?;
+        memory::scratch(&mut self.sides, entries)?;
+        memory::scratch(&mut self.tables, entries)?;
+        memory::scratch(&mut self.moves, entries * LANES)?;
         Ok(())
+    }
+
+    /// Triples are laid out as they are reached, since a hopeless search reaches few.
+    fn lay_out<C: Criterion>(&mut self, problem: &Problem<C>, order: &Order, at: usize) {
+        let pair = 2 * self.width;
+        let tables = &mut self.tables[at * pair..][..pair];
+        let (left, right) = tables.split_at_mut(self.width);
+        triple::tabulate(problem, [0, 1, 2].map(|next| order.level(3 * at + next)), left);
+        right.copy_from_slice(left);
+        right.iter_mut().for_each(|lanes| lanes.reverse());
+        let moves = &mut self.moves[at * LANES * pair..][..LANES * pair];
+        for (lane, sides) in moves.chunks_exact_mut(pair).enumerate() {
+            sides.iter_mut().zip(&*tables).for_each(|(entry, lanes)| *entry = lanes[lane]);
+        }
     }
 
     #[inline(always)]
@@ -171,21 +174,27 @@ impl<C: Criterion> Quest for Suffix<'_, C> {
 fn solve_suffixes<C: Criterion>(
     criterion: &C,
     walk: &mut Walk,
+    lay_out: impl Fn(&mut Walk, usize),
     [ceilings, champion]: [&mut Vec<f64>; 2],
     budget: &mut Budget,
 ) -> Result<bool> {
-    let ceilings = super::problem::zeros(ceilings, walk.triples + 1)?;
-    let champion = super::problem::zeros(champion, 2 * walk.width)?;
+    let ceilings = zeros(ceilings, walk.triples + 1)?;
+    let champion = zeros(champion, 2 * walk.width)?;
     let (level, tolerance) = (vector::level(), criterion.tolerance() / 4.0);
     let mut suffix = Suffix { level, criterion, ceilings, most: 0.0, tolerance, champion };
     for root in (1..walk.triples).rev() {
+        lay_out(walk, root);
         // The last suffix's answer, extended in the best way, is hard to beat.
         let extended = triple::separations(level, criterion, suffix.champion, walk.tables(root));
         let higher = |a, b| if extended[b] > extended[a] + tolerance { b } else { a };
         let lane = (1..LANES).fold(0, higher);
-        crate::criterion::merge(suffix.champion, walk.moved(root, lane));
+        merge(suffix.champion, walk.moved(root, lane));
         suffix.most = extended[lane];
-        if !walk.explore(root, &mut suffix, tolerance, budget)? {
+        let before = budget.spent();
+        // Longer suffixes seldom cost less, so a search that will not finish is given up early.
+        if !walk.explore(root, &mut suffix, tolerance, budget)?
+            || !budget.affords((2 * root).saturating_mul((budget.spent() - before) as usize))
+        {
             return Ok(false);
         }
         suffix.ceilings[root] = suffix.most;
@@ -284,15 +293,17 @@ impl Branching {
             let tiebreak = criterion.tiebreaker().map_or(0.0, |gini| gini.divergence(cell));
             -(criterion.divergence(cell) + tiebreak + offset)
         })?;
-        walk.lay_out(problem, order)?;
-        if !solve_suffixes(criterion, walk, [ceilings, champion], budget)? {
+        walk.reset(problem.len, problem.width())?;
+        let lay_out = |walk: &mut Walk, at| walk.lay_out(problem, order, at);
+        if !solve_suffixes(criterion, walk, lay_out, [ceilings, champion], budget)? {
             return Ok(false);
         }
         if let Some(gini) = criterion.tiebreaker()
-            && !solve_suffixes(gini, walk, [tie_ceilings, champion], budget)?
+            && !solve_suffixes(gini, walk, |_, _| (), [tie_ceilings, champion], budget)?
         {
             return Ok(false);
         }
+        lay_out(walk, 0);
         let (level, tolerance) = (vector::level(), best.tolerance);
         let mut whole = Whole { level, problem, order, ceilings, tie_ceilings, best };
         walk.explore(0, &mut whole, tolerance, budget)

@@ -175,7 +175,11 @@ impl Methods {
         self.order.scan(problem, best)?;
         for axis in 0..problem.criterion.axes() {
             budget.pass(problem.cells.len())?;
-            self.order.sort_by_mean(problem, axis)?;
+            if Problem::<C>::CLASSES && problem.leaf.is_none() {
+                self.order.sort_by_share(problem, axis)?;
+            } else {
+                self.order.sort_by_mean(problem, axis)?;
+            }
             self.order.scan(problem, best)?;
         }
         polish(problem, best, &mut self.sum, budget)

@@ -34,7 +34,7 @@ use problem::{Best, Budget, Problem};
 
 /// Up to this many levels, scoring every partition is quicker than any thinking.
 const FEW_LEVELS: usize = 8;
-const STEPS_PER_NODE: u64 = 100_000;
+const STEPS_PER_NODE: u64 = 60_000;
 const STEPS_PER_ROW: u64 = 100;
 
 pub struct Request<'a> {

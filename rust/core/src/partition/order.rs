@@ -29,13 +29,30 @@ impl Order {
     /// Levels whose keys differ only by rounding keep their own order.
     #[inline(always)]
     pub fn sort(&mut self, len: usize, mut key: impl FnMut(usize) -> f64) -> Result<()> {
+        self.sort_some(len, (0..len).map(|level| (level, key(level))))
+    }
+
+    #[inline(always)]
+    fn sort_some(&mut self, len: usize, keys: impl Iterator<Item = (usize, f64)>) -> Result<()> {
         let dropped = DROPPED_BITS.max(usize::BITS - len.leading_zeros());
         self.level_mask = (1 << dropped) - 1;
         self.packed.clear();
         memory::reserve(&mut self.packed, len)?;
-        self.packed.extend((0..len).map(|at| coarse(key(at), dropped) << dropped | at as u64));
+        self.packed.extend(keys.map(|(level, key)| coarse(key, dropped) << dropped | level as u64));
         self.packed.sort_unstable();
         Ok(())
+    }
+
+    /// Largest share first. Levels without the class, which with many classes are most, have no
+    /// order among themselves, and stay on the right of every cut.
+    pub fn sort_by_share<C: Criterion>(
+        &mut self,
+        problem: &Problem<C>,
+        class: usize,
+    ) -> Result<()> {
+        let has_class = |(_, cell): &(usize, &[f64])| problem.criterion.moment(*cell, class) > 0.0;
+        let levels = problem.levels().enumerate().filter(has_class);
+        self.sort_some(problem.len, levels.map(|(level, cell)| (level, -problem.mean(cell, class))))
     }
 
     pub fn sort_by_mean<C: Criterion>(&mut self, problem: &Problem<C>, axis: usize) -> Result<()> {
@@ -58,7 +75,7 @@ impl Order {
         let mut narrow = [0.0; 4];
         let sum = if C::NARROW { &mut narrow } else { zeros(&mut self.sum, problem.width())? };
         let mut winner = None;
-        for (place, packed) in self.packed[..problem.len - 1].iter().enumerate() {
+        for (place, packed) in self.packed.iter().take(problem.len - 1).enumerate() {
             merge(sum, problem.cell((packed & self.level_mask) as usize));
             if best.accept(problem.criterion, problem.score(&*sum), &*sum) {
                 winner = Some(place);
@@ -88,7 +105,8 @@ impl Order {
     }
 
     fn mark(&self, last: usize, best: &mut Best) {
-        self.levels().enumerate().for_each(|(place, level)| best.left[level] = place <= last);
+        best.left.fill(false);
+        self.levels().take(last + 1).for_each(|level| best.left[level] = true);
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Problem<'a, C> {
 
 impl<'a, C: Criterion> Problem<'a, C> {
     pub const QUADRATIC: bool = matches!(C::MEASURE, Measure::Gini | Measure::SquaredError);
+    pub const CLASSES: bool =
+        matches!(C::MEASURE, Measure::Gini | Measure::Entropy | Measure::Misclassification);
     const REGRESSION: bool = matches!(C::MEASURE, Measure::SquaredError | Measure::Poisson);
 
     pub fn new(criterion: &'a C, cells: &'a [f64], leaf: Option<LeafLimits>) -> Self {
@@ -155,6 +157,10 @@ impl<'a> Budget<'a> {
 
     pub fn unlimited(&self) -> Self {
         Self::new(self.context, None)
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent
     }
 
     pub fn affords(&self, steps: usize) -> bool {

@@ -8,8 +8,8 @@ use super::problem::{Budget, Problem, zeros};
 use crate::criterion::{Criterion, WEIGHT};
 use crate::{Result, memory};
 
-const MOST_ITERATIONS: usize = 1000;
-const CONVERGED: f64 = 1e-20;
+const MOST_ITERATIONS: usize = 300;
+const CONVERGED: f64 = 1e-12;
 
 #[derive(Default)]
 pub struct Scatter {
@@ -45,9 +45,15 @@ impl Scatter {
         let matrix = zeros(&mut self.matrix, size * size)?;
         for point in points.chunks_exact(size) {
             budget.pass(size * size)?;
-            for (row, &factor) in matrix.chunks_exact_mut(size).zip(point) {
-                row.iter_mut().zip(point).for_each(|(entry, other)| *entry += factor * other);
+            for (at, (row, &factor)) in matrix.chunks_exact_mut(size).zip(point).enumerate() {
+                row[..=at]
+                    .iter_mut()
+                    .zip(point)
+                    .for_each(|(entry, other)| *entry += factor * other);
             }
+        }
+        for row in 0..size {
+            (0..row).for_each(|column| matrix[column * size + row] = matrix[row * size + column]);
         }
         Ok(())
     }
@@ -111,8 +117,18 @@ impl Scatter {
     }
 }
 
-/// Over the length of the shorter.
+/// Over the length of `first`. Several running sums keep long vectors from waiting on one.
 #[inline(always)]
 pub fn dot(first: &[f64], second: &[f64]) -> f64 {
-    first.iter().zip(second).map(|(a, b)| a * b).sum()
+    let ((blocks, rest), (others, other_rest)) =
+        (first.as_chunks::<8>(), second[..first.len()].as_chunks::<8>());
+    let mut sum = 0.0;
+    if !blocks.is_empty() {
+        let mut sums = [0.0; 8];
+        for (block, other) in blocks.iter().zip(others) {
+            (0..8).for_each(|at| sums[at] += block[at] * other[at]);
+        }
+        sum = sums.iter().sum();
+    }
+    rest.iter().zip(other_rest).fold(sum, |sum, (a, b)| sum + a * b)
 }

@@ -15,7 +15,8 @@ pub type Lanes = [f64; LANES];
 pub fn tabulate<C: Criterion>(problem: &Problem<C>, levels: [usize; 3], table: &mut [Lanes]) {
     let cells = levels.map(|level| (level < problem.len).then(|| problem.cell(level)));
     for (entry, lanes) in table.iter_mut().enumerate() {
-        let [a, b, c] = cells.map(|cell| cell.map_or(0.0, |cell| cell[entry]));
+        let at = |level: usize| cells[level].map_or(0.0, |cell| cell[entry]);
+        let (a, b, c) = (at(0), at(1), at(2));
         *lanes = [0.0, a, b, a + b, c, a + c, b + c, a + b + c];
     }
 }

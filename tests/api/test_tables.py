@@ -283,7 +283,7 @@ def test_a_wide_frame_of_mixed_types_is_not_copied():
     X = np.random.default_rng(0).random((20, 300))
     frame = pd.DataFrame(X, copy=False).rename(columns=str).assign(text="a")
     _, table = Schema.learn(frame)
-    assert np.shares_memory(table.columns[299], X)
+    assert np.shares_memory(table.columns[299], frame["299"].to_numpy())
     assert (cells(table)[:, :300] == X).all()
 
 

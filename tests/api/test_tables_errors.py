@@ -130,6 +130,7 @@ def test_columns_are_checked_by_name():
         (objects(["x", {}]), "Column 'a' holds a dict"),
         (objects([1, 2j]), "Column 'a' holds a complex"),
         (objects([1, date(2020, 1, 1)]), "Column 'a' mixes dates and numbers"),
+        (objects([date.max, pd.Timestamp(1)]), "Column 'a' holds times too far apart"),
         (objects([10**400]), "Column 'a' holds a number too large"),
         (pl.DataFrame({"a": [[1]]}), "Column 'a' has dtype List"),
         (pa.table({"a": [{"b": 1}]}), "Column 'a' has dtype struct"),

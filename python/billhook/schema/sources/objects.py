@@ -1,5 +1,6 @@
 """Reads a column of Python objects as the numbers, times or labels that it holds."""
 
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -104,13 +105,22 @@ def _read_times(values: list[Any], subject: str) -> Times:
     if name == "text":
         raise TypeError(f"{subject} holds times of day with a zone. Remove the zone.")
     dtype = "m8" if name in ("durations", "times of day") else "M8"
-    ticks = clock.in_plain_unit(np.array([tick for _, tick in read], dtype), subject)
+    ticks = _in_one_unit([tick for _, tick in read], dtype, subject)
     if name == "datetimes with a zone":
         zones = {clock.name_zone(getattr(value, "tzinfo", None)) for value in values} - {None}
         return Times(ticks, "datetime", zones.pop() if len(zones) == 1 else "UTC")
     if dtype == "m8":
         return Times(ticks, "duration" if name == "durations" else "time")
     return Times(ticks, "date" if name == "dates" else "datetime")
+
+
+def _in_one_unit(times: list[Any], dtype: str, subject: str) -> NDArray[Any]:
+    """NumPy takes the finest unit present, in which a far-off value overflows, often silently."""
+    with suppress(OverflowError):
+        ticks = clock.in_plain_unit(np.array(times, dtype), subject)
+        if np.array_equal(ticks.astype(f"{dtype}[D]"), np.array(times, f"{dtype}[D]"), True):
+            return ticks
+    raise ValueError(f"{subject} holds times too far apart for one unit. Clip or round them.")
 
 
 def _read_time(value: Any) -> tuple[str | None, Any]:

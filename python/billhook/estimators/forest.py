@@ -15,7 +15,7 @@ from billhook.estimators.parameters import (
 )
 from billhook.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-FOREST_LEVEL_PENALTY = 1.0
+FOREST_LEVEL_PENALTY = 1.5
 MOST_TREES = 10_000_000
 
 

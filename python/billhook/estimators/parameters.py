@@ -20,7 +20,7 @@ from sklearn.utils._param_validation import (
 from billhook._inputs import Settings, Training
 from billhook.training import CLASS_CRITERIA, NUMBER_CRITERIA, core_criterion
 
-TREE_LEVEL_PENALTY = 1.5
+TREE_LEVEL_PENALTY = 2.0
 
 Constraints = dict[str, list[Any]]
 

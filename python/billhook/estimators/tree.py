@@ -138,7 +138,7 @@ class DecisionTreeClassifier(Classifier, GrownTree):
     categorical_search : {"auto", "exact"}, default="auto"
         "auto" proves a partition of levels best where a work budget allows. "exact" always does,
         however long it takes.
-    level_penalty : float, default=1.5
+    level_penalty : float, default=2.0
         How far a column's chance advantage from having many levels is discounted when columns are
         compared. Zero is textbook CART.
     max_p_value : float, optional

@@ -131,6 +131,11 @@ impl<'a> ClassSummary<'a> {
         }
     }
 
+    /// Weight × Gini impurity, summed over outputs.
+    pub(super) fn gini_loss(&self) -> f64 {
+        self.shares_and_rests().map(|(share, rest)| share * rest).sum::<f64>() * self.total[WEIGHT]
+    }
+
     /// For each axis, its share and the share of its output's other classes. The second is summed,
     /// since one minus a share near one would be mostly rounding.
     pub(super) fn shares_and_rests(&self) -> impl Iterator<Item = (f64, f64)> {
@@ -173,6 +178,10 @@ macro_rules! class_statistics {
         #[inline(always)]
         fn axes(&self) -> usize {
             if Self::NARROW { 2 } else { self.node.present.len() }
+        }
+
+        fn squares(&self) -> f64 {
+            self.node.gini_loss()
         }
 
         fn freedom(&self) -> usize {

@@ -15,8 +15,7 @@ pub struct Gini<'a, const NARROW: bool> {
 
 impl<'a, const NARROW: bool> Gini<'a, NARROW> {
     pub fn new(node: &'a ClassSummary<'a>) -> Self {
-        let impurity: f64 = node.shares_and_rests().map(|(share, rest)| share * rest).sum();
-        Self { node, loss: impurity * node.total[WEIGHT] }
+        Self { node, loss: node.gini_loss() }
     }
 }
 

@@ -132,6 +132,11 @@ pub trait Criterion: Sync {
     /// The node's weight × impurity, summed over outputs: the most that any split can gain.
     fn loss(&self) -> f64;
 
+    /// The node's weighted sum of squared deviations, in the units of [`Self::moment`].
+    fn squares(&self) -> f64 {
+        self.loss()
+    }
+
     /// Gains no further apart than this are tied.
     fn tolerance(&self) -> f64;
 

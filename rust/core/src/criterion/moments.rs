@@ -135,6 +135,10 @@ macro_rules! moment_statistics {
             if NARROW { 1 } else { self.node.outputs.len() }
         }
 
+        fn squares(&self) -> f64 {
+            self.node.squares
+        }
+
         fn freedom(&self) -> usize {
             self.axes()
         }

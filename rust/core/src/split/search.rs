@@ -23,6 +23,9 @@ use crate::{Result, memory};
 /// With more columns than this, dealing them one by one until one can split is slow on sparse data.
 const MOST_DEALT: usize = 256;
 
+/// Replacing idle columns stops at this many times `max_features`.
+const MOST_HANDS: usize = 4;
+
 /// One thread's scratch space, reused from node to node.
 #[derive(Default)]
 pub struct Searcher {
@@ -107,11 +110,13 @@ impl Searcher {
             &Judge { criterion, loss, leaf: plan.leaf, directions: &method.monotonic, bounds };
         let scanner = &mut Scanner { judge, standings: &mut self.standings };
 
+        self.generators.subsets.reset();
         let n_columns = ranked.columns.len();
         let Some(count) =
             only.map(|_| 0).or(method.max_features.filter(|&count| count < n_columns))
         else {
-            return self.generators.run(scanner, site, (&plan.all, true), medians);
+            self.generators.run(scanner, site, (&plan.all, true), medians)?;
+            return self.generators.last_resort(scanner, site, medians).map(drop);
         };
         let mut look_at =
             |scanner: &mut Scanner<C>, generators: &mut Generators, columns: &[u32]| {
@@ -121,11 +126,22 @@ impl Searcher {
             };
         let generators = &mut self.generators;
         if let Some(column) = only {
-            return look_at(scanner, generators, &[column]).map(drop);
+            look_at(scanner, generators, &[column])?;
+            return generators.last_resort(scanner, site, medians).map(drop);
         }
         let mut rng = SplitMix64::seed_from_u64(site.seed);
         self.deck.gather(n_columns)?;
-        if look_at(scanner, generators, self.deck.deal(count, &mut rng))? {
+        // A column that the penalty finds idle gives its place to another, unless some split is
+        // already perfect.
+        let (mut dealt, mut wanted) = (0, count);
+        while dealt < wanted
+            && scanner.standings.floor() < loss - 2.0 * scanner.standings.tolerance()
+        {
+            look_at(scanner, generators, self.deck.deal(wanted - dealt, &mut rng))?;
+            dealt = wanted;
+            wanted = (count + generators.subsets.n_idle).min(MOST_HANDS * count).min(n_columns);
+        }
+        if generators.last_resort(scanner, site, medians)? {
             return Ok(());
         }
         // As in scikit-learn, the search goes on past `max_features` until some column can split.
@@ -161,6 +177,21 @@ fn shape<'a>(site: &Site, sparse: &'a SparseRanks) -> (&'a SparseRanks<'a>, usiz
 }
 
 impl Generators {
+    /// Whether the node has a split, once the columns passed over are tried if it had none.
+    fn last_resort<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        medians: Option<&Medians>,
+    ) -> Result<bool> {
+        if scanner.standings.near.is_empty() {
+            let mut absolute =
+                medians.map(|node| Absolute { node, buffers: &mut self.plain.absolute });
+            self.subsets.search_passed_over(scanner, site, absolute.as_mut())?;
+        }
+        Ok(!scanner.standings.near.is_empty())
+    }
+
     fn run<C: Criterion>(
         &mut self,
         scanner: &mut Scanner<C>,

@@ -6,7 +6,7 @@ use rand_xoshiro::SplitMix64;
 use super::absolute::Absolute;
 use super::draw::mix;
 use super::levels::Levels;
-use super::penalty;
+use super::penalty::{self, Credit};
 use super::plan::Site;
 use super::scanner::{Place, Scanner};
 use super::standings::Cut;
@@ -25,6 +25,11 @@ pub struct Subsets {
     row_levels: Vec<u32>,
     /// The node's, once a charge has needed it.
     effective_rows: Option<f64>,
+    /// The node's columns whose levels differ no more than the penalty puts down to chance.
+    passed_over: Vec<u32>,
+    /// How many columns had nothing to offer under the penalty: those, and ones of a single level.
+    pub n_idle: usize,
+    is_last_resort: bool,
 }
 
 impl Subsets {
@@ -38,7 +43,6 @@ impl Subsets {
     ) -> Result<()> {
         let (criterion, ranked) = (scanner.judge.criterion, site.plan.data.ranked);
         let mut lanes = 0..0;
-        self.effective_rows = None;
         for (at, &column) in columns.iter().enumerate() {
             if !scanner.standings.could_win(column, scanner.judge.loss) {
                 continue;
@@ -55,33 +59,63 @@ impl Subsets {
                 self.levels.tally(criterion, site, ranks, levels)?;
             }
             if self.levels.codes.len() < 2 {
+                self.n_idle += usize::from(site.plan.method.level_penalty > 0.0);
                 continue;
             }
-            let charge = self.charge(scanner, site);
-            // A charged misclassification gain stops at zero, where it still ties.
-            let floor = match scanner.standings.floor() {
-                floor if C::MEASURE == Measure::Misclassification && floor <= 0.0 => {
-                    f64::NEG_INFINITY
+            let credit = self.credit(criterion, site);
+            let floor = match (credit, scanner.standings.floor()) {
+                (Credit::Deficit(_), _) if !self.is_last_resort => {
+                    self.n_idle += 1;
+                    memory::push(&mut self.passed_over, column)?;
+                    continue;
                 }
-                f64::MIN => f64::NEG_INFINITY,
-                floor => floor + charge,
+                (Credit::Share(share), floor) if floor > 0.0 => floor / share,
+                (Credit::Deficit(deficit), floor)
+                    if -deficit * scanner.judge.loss < floor
+                        && C::MEASURE != Measure::Misclassification =>
+                {
+                    continue;
+                }
+                _ => f64::NEG_INFINITY,
             };
             if self.choose_sides(scanner, site, (column, floor), absolute.as_deref_mut())? {
-                self.offer(scanner, site, (column, charge), absolute.as_deref_mut())?;
+                self.offer(scanner, site, (column, credit), absolute.as_deref_mut())?;
             }
         }
         Ok(())
     }
 
-    fn charge<C: Criterion>(&mut self, scanner: &Scanner<C>, site: &Site) -> f64 {
-        let (criterion, level_penalty) = (scanner.judge.criterion, site.plan.method.level_penalty);
-        if level_penalty == 0.0 {
-            return 0.0;
+    /// Forgets the last node.
+    pub fn reset(&mut self) {
+        self.passed_over.clear();
+        (self.n_idle, self.is_last_resort, self.effective_rows) = (0, false, None);
+    }
+
+    /// The penalty chooses among columns, and never stops growth: where nothing else can split,
+    /// the columns that were passed over compete after all.
+    pub fn search_passed_over<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        absolute: Option<&mut Absolute>,
+    ) -> Result<()> {
+        self.is_last_resort = true;
+        let mut columns = std::mem::take(&mut self.passed_over);
+        columns
+            .sort_unstable_by_key(|&at| site.plan.data.ranked.columns[at as usize].spread.distinct);
+        let outcome = self.search(scanner, site, &columns, absolute);
+        self.passed_over = columns;
+        outcome
+    }
+
+    fn credit<C: Criterion>(&mut self, criterion: &C, site: &Site) -> Credit {
+        let level_penalty = site.plan.method.level_penalty;
+        if level_penalty == 0.0 || self.levels.codes.len() == 2 {
+            return Credit::Share(1.0);
         }
         let effective_rows = || penalty::effective_rows(site.rows, criterion.total()[WEIGHT]);
         let rows = *self.effective_rows.get_or_insert_with(effective_rows);
-        level_penalty
-            * penalty::chance_gain(criterion, &self.levels.cells, scanner.judge.loss, rows)
+        penalty::credit(criterion, &self.levels.cells, rows, level_penalty)
     }
 
     /// Fills `sides`, unless no allowed partition reaches the floor.
@@ -140,7 +174,7 @@ impl Subsets {
         &mut self,
         scanner: &mut Scanner<C>,
         site: &Site,
-        (column, charge): (u32, f64),
+        (column, credit): (u32, Credit),
         absolute: Option<&mut Absolute>,
     ) -> Result<()> {
         let (judge, codes, sides) = (scanner.judge, &self.levels.codes, &self.sides);
@@ -167,6 +201,10 @@ impl Subsets {
         });
         let missing_left = (codes.last() == Some(&MISSING)).then(|| sides[codes.len() - 1]);
         let place = Place { column, cut: Cut::Levels { start, middle, end }, missing_left };
+        let charge = match credit {
+            Credit::Share(share) => gain * (1.0 - share),
+            Credit::Deficit(deficit) => gain + deficit * judge.loss,
+        };
         scanner.enter(place, &*left, (gain, charge), [0.0; 2])
     }
 }

@@ -6,7 +6,7 @@ from typing import TypedDict, final, type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
-from billhook._inputs import Fold, Recipe, Settings, Table, Training
+from billhook._inputs import Recipe, Settings, Table, Training, Trial
 
 # Labels to codes, numbered in order of first appearance
 
@@ -134,13 +134,15 @@ def prune_reduced_error(tree: Tree, validation: Training, loss: str) -> Tree: ..
 def cross_validate(
     training: Training,
     settings: Settings,
-    folds: Sequence[Fold],
-    cost_and_loss: tuple[str, str],
+    trial: Trial,
     seed: int,
     threads: int,
     progress: Callable[[int], object] | None,
-) -> tuple[Tree, NDArray[np.float64], NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
-    """The unpruned tree, and each subtree's alpha, leaves, held-out error and standard error."""
+) -> tuple[
+    Tree,
+    list[tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]],
+]:
+    """The unpruned tree, and by loss each subtree's alpha, leaves, error and standard error."""
 
 # Forests
 

@@ -77,6 +77,15 @@ class Fold(NamedTuple):
     test: NDArray[np.uint32]
 
 
+class Trial(NamedTuple):
+    """How a pruning sequence is cross-validated."""
+
+    folds: list[Fold]
+    cost: str
+    losses: list[str]
+    """Names that `scoring` takes. All are scored on the same trees."""
+
+
 class Recipe(NamedTuple):
     """All that a forest's trees have in common."""
 

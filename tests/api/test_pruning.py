@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -145,6 +146,20 @@ def test_a_rare_event_keeps_its_splits():
     X = rng.normal(size=(5000, 4))
     y = rng.random(5000) < np.where(X[:, 2] > 1, 0.15, 0.02)
     assert bh.DecisionTreeClassifierCV().fit(X, y).tree_.feature[0] == 2
+
+
+def test_the_default_scoring_counts_errors_only_where_they_ask_for_more():
+    X, y = load_digits(return_X_y=True)
+    auto, brier, error = (
+        bh.DecisionTreeClassifierCV(scoring=name).fit(X, y) for name in ("auto", "brier", "error")
+    )
+    assert auto.scoring_ == "error"
+    assert_same_tables(auto, error)
+    assert auto.get_n_leaves() > brier.get_n_leaves()
+    for seed in range(10):
+        X, y = table(seed=seed)
+        noise = bh.DecisionTreeClassifierCV().fit(X, y[::-1])
+        assert noise.get_n_leaves() < 5
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 3, 9])

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
 from billhook import _core
+from billhook._inputs import Trial
 from billhook._progress import progress_bar
 from billhook.estimators.base import Classifier, Regressor
 from billhook.estimators.folds import make_folds
@@ -28,6 +29,26 @@ _CHOICE_CONSTRAINTS: Constraints = {
 }
 # Errors that are closer than this share of the root's differ only by rounding.
 _TIE_SHARE = 1e-12
+
+
+class Curve(NamedTuple):
+    """One loss along the pruning sequence, from the whole tree to its root."""
+
+    ccp_alpha: NDArray[np.float64]
+    n_leaves: NDArray[np.int64]
+    error: NDArray[np.float64]
+    standard_error: NDArray[np.float64]
+
+    def choose(self, rule: str) -> int:
+        """The smallest subtree with the least error, or within one standard error of it."""
+        if len(self.error) == 1:
+            return 0
+        best = self._last_within(0.0)
+        return best if rule == "min" else self._last_within(self.standard_error[best])
+
+    def _last_within(self, margin: float) -> int:
+        most = self.error.min() + margin + _TIE_SHARE * self.error[-1]
+        return int(np.flatnonzero(self.error <= most)[-1])
 
 
 class ValidatedTree(SingleTree):
@@ -51,33 +72,40 @@ class ValidatedTree(SingleTree):
             Passed to the splitter. If `cv` is a number, each group stays within one fold.
         """
         schema, classes, training, settings = self._prepare(X, y, sample_weight)
-        seed, loss = draw_seed(self.random_state), self.scoring or settings.criterion
-        folds = make_folds(self.cv, X, y, groups, training, seed)
-        with progress_bar(self.verbose, len(folds) + 1, "tree") as progress:
-            tree, alphas, n_leaves, errors, spreads = _core.cross_validate(
-                training, settings, folds, (self._cost, loss), seed, self._threads(), progress
+        seed = draw_seed(self.random_state)
+        losses = (
+            ["brier", "error"] if self.scoring == "auto" else [self.scoring or settings.criterion]
+        )
+        trial = Trial(make_folds(self.cv, X, y, groups, training, seed), self._cost, losses)
+        with progress_bar(self.verbose, len(trial.folds) + 1, "tree") as progress:
+            tree, tables = _core.cross_validate(
+                training, settings, trial, seed, self._threads(), progress
             )
-        alpha = float(alphas[_choose(errors, spreads, self.rule)])
-        results = {
-            "ccp_alpha": alphas,
-            "n_leaves": n_leaves,
-            "error": errors,
-            "standard_error": spreads,
-        }
-        pruned = _core.prune(tree, self._cost, alpha)
-        return self._commit(schema, classes, [pruned], ccp_alpha_=alpha, cv_results_=results)
+        curves = {loss: Curve(*table) for loss, table in zip(losses, tables, strict=True)}
+        scoring = _brier_or_error(**curves) if self.scoring == "auto" else losses[0]
+        curve = curves[scoring]
+        alpha = float(curve.ccp_alpha[curve.choose(self.rule)])
+        return self._commit(
+            schema,
+            classes,
+            [_core.prune(tree, self._cost, alpha)],
+            ccp_alpha_=alpha,
+            scoring_=scoring,
+            cv_results_=curve._asdict(),
+        )
 
 
-def _choose(errors: NDArray[np.float64], spreads: NDArray[np.float64], rule: str) -> int:
-    """The smallest subtree with the least error, or within one standard error of it."""
+def _brier_or_error(brier: Curve, error: Curve) -> str:
+    """Each of the two prunes too much where the other does not.
 
-    def last_within(margin: float) -> int:
-        return int(np.flatnonzero(errors <= errors.min() + margin + _TIE_SHARE * errors[-1])[-1])
-
-    if len(errors) == 1:
-        return 0
-    best = last_within(0.0)
-    return best if rule == "min" else last_within(spreads[best])
+    Counting errors sees no use in a split that moves the odds but not the vote. The Brier score
+    objects to the overconfidence of small leaves even where their votes are right. So the larger
+    tree is taken, unless counting errors does no clearly better than the root: its choice is then
+    chance.
+    """
+    best = error.choose("min")
+    is_clear = error.error[best] < error.error[-1] - 2 * error.standard_error[-1]
+    return "error" if is_clear and best < brier.choose("min") else "brier"
 
 
 class DecisionTreeClassifierCV(Classifier, ValidatedTree):
@@ -93,9 +121,10 @@ class DecisionTreeClassifierCV(Classifier, ValidatedTree):
         A number means shuffled folds, stratified by class; fewer if there are fewer rows.
     rule : {"min", "1se"}, default="min"
         The subtree with the least error, or the smallest within one standard error of that.
-    scoring : {"brier", "error", "log_loss"}, default="brier"
+    scoring : {"auto", "brier", "error", "log_loss"}, default="auto"
         The loss of a held-out row. "error" sees no use in a split that changes the odds but not
-        the likeliest class, so it often prunes the tree of a rare event to its root.
+        the likeliest class, so it often prunes the tree of a rare event to its root. "auto" is
+        "brier", unless "error" clearly improves on the root and asks for a larger tree.
     random_state : int, RandomState or None, default=0
         Seeds the folds, `max_features` and the random splitter.
 
@@ -103,6 +132,8 @@ class DecisionTreeClassifierCV(Classifier, ValidatedTree):
     ----------
     ccp_alpha_ : float
         The chosen alpha. `DecisionTreeClassifier` gives the same tree with it.
+    scoring_ : str
+        The loss that chose it, and that `cv_results_` holds.
     cv_results_ : dict of ndarray
         For each subtree, from the largest to the root: "ccp_alpha" (the middle of the range of
         alphas that give it), "n_leaves", and the held-out rows' mean "error" with its
@@ -112,7 +143,7 @@ class DecisionTreeClassifierCV(Classifier, ValidatedTree):
     _parameter_constraints: ClassVar[Constraints] = {
         **CLASSIFIER_CONSTRAINTS,
         **_CHOICE_CONSTRAINTS,
-        "scoring": [StrOptions({"brier", "error", "log_loss"})],
+        "scoring": [StrOptions({"auto", "brier", "error", "log_loss"})],
     }
 
     def __init__(
@@ -120,7 +151,7 @@ class DecisionTreeClassifierCV(Classifier, ValidatedTree):
         *,
         cv: Any = 10,
         rule: str = "min",
-        scoring: str = "brier",
+        scoring: str = "auto",
         criterion: str = "gini",
         splitter: str = "best",
         max_depth: int | None = None,
@@ -168,7 +199,7 @@ class DecisionTreeClassifierCV(Classifier, ValidatedTree):
 class DecisionTreeRegressorCV(Regressor, ValidatedTree):
     """A regression tree, pruned to the size that cross-validation finds best.
 
-    `cv`, `rule`, `random_state`, `ccp_alpha_` and `cv_results_` are as in
+    `cv`, `rule`, `random_state`, `ccp_alpha_`, `scoring_` and `cv_results_` are as in
     `DecisionTreeClassifierCV`, with folds that are not stratified. The other parameters and
     attributes are those of `DecisionTreeRegressor`, less `ccp_alpha`.
 

@@ -1,6 +1,6 @@
 //! Scoring a pruning sequence by cross-validation.
 
-use billhook_core::cross_validation::{CrossValidation, Fold};
+use billhook_core::cross_validation::{Candidate, CrossValidation, Fold};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -22,33 +22,42 @@ impl BorrowedFold<'_> {
     }
 }
 
-type Scores<'py> = (Tree, Array<'py, f64>, Array<'py, i64>, Array<'py, f64>, Array<'py, f64>);
+#[derive(FromPyObject)]
+pub struct BorrowedTrial<'py> {
+    folds: Vec<BorrowedFold<'py>>,
+    cost: String,
+    losses: Vec<String>,
+}
+
+type Scores<'py> = (Array<'py, f64>, Array<'py, i64>, Array<'py, f64>, Array<'py, f64>);
 
 #[pyfunction]
-#[allow(clippy::too_many_arguments)]
 pub fn cross_validate<'py>(
     py: Python<'py>,
     training: BorrowedTraining<'py>,
     settings: BorrowedSettings,
-    folds: Vec<BorrowedFold<'py>>,
-    cost_and_loss: (String, String),
+    trial: BorrowedTrial<'py>,
     seed: u64,
     threads: usize,
     progress: Option<Py<PyAny>>,
-) -> PyResult<Scores<'py>> {
-    let (settings, (cost, loss)) = (&settings.resolve()?, cost_and_loss);
+) -> PyResult<(Tree, Vec<Scores<'py>>)> {
+    let (settings, BorrowedTrial { folds, cost, losses }) = (&settings.resolve()?, &trial);
     let folds = folds.iter().map(BorrowedFold::view).collect::<PyResult<Vec<_>>>()?;
     let (n_trees, progress) = (folds.len() + 1, progress.as_ref());
     let (tree, scored) =
         training.run(py, threads, n_trees, progress, |dataset, weights, context| {
-            let (cost, loss) = (cost.parse()?, loss.parse()?);
-            CrossValidation { dataset, weights, settings, seed, cost, loss }.run(&folds, context)
+            let losses = &losses.iter().map(|loss| loss.parse()).collect::<Result<Vec<_>, _>>()?;
+            let cost = cost.parse()?;
+            CrossValidation { dataset, weights, settings, seed, cost, losses }.run(&folds, context)
         })?;
-    Ok((
-        tree.into(),
-        Vec::from_iter(scored.iter().map(|one| one.alpha)).into_pyarray(py),
-        Vec::from_iter(scored.iter().map(|one| one.n_leaves as i64)).into_pyarray(py),
-        Vec::from_iter(scored.iter().map(|one| one.error)).into_pyarray(py),
-        Vec::from_iter(scored.iter().map(|one| one.standard_error)).into_pyarray(py),
-    ))
+    Ok((tree.into(), scored.iter().map(|candidates| columns(py, candidates)).collect()))
+}
+
+fn columns<'py>(py: Python<'py>, candidates: &[Candidate]) -> Scores<'py> {
+    (
+        Vec::from_iter(candidates.iter().map(|one| one.alpha)).into_pyarray(py),
+        Vec::from_iter(candidates.iter().map(|one| one.n_leaves as i64)).into_pyarray(py),
+        Vec::from_iter(candidates.iter().map(|one| one.error)).into_pyarray(py),
+        Vec::from_iter(candidates.iter().map(|one| one.standard_error)).into_pyarray(py),
+    )
 }

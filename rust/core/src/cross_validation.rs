@@ -26,7 +26,7 @@ pub struct CrossValidation<'a> {
     pub settings: &'a Settings,
     pub seed: u64,
     pub cost: Cost,
-    pub loss: Loss,
+    pub losses: &'a [Loss],
 }
 
 /// One subtree of the sequence of the tree grown on all rows.
@@ -40,7 +40,7 @@ pub struct Candidate {
 }
 
 /// The held-out rows of one or more folds.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Curve {
     /// Of the rows' weights.
     weights: Tally,
@@ -53,40 +53,45 @@ struct Curve {
 
 enum Grown {
     Whole(Tree),
-    Fold(Curve),
+    Fold(Vec<Curve>),
 }
 
 impl CrossValidation<'_> {
-    /// The unpruned tree of all rows, and its subtrees from the largest down. Progress is counted
-    /// in trees.
-    pub fn run(&self, folds: &[Fold], context: &Context) -> Result<(Tree, Vec<Candidate>)> {
+    /// The unpruned tree of all rows, and for each loss its subtrees from the largest down.
+    /// Progress is counted in trees.
+    pub fn run(&self, folds: &[Fold], context: &Context) -> Result<(Tree, Vec<Vec<Candidate>>)> {
         let Dataset { table, targets, .. } = *self.dataset;
-        let held_out = HeldOut::new(table, targets, self.loss)?;
+        let judges = self.losses.iter().map(|&loss| HeldOut::new(table, targets, loss));
+        let judges = judges.collect::<Result<Vec<_>>>()?;
         let heaviest = self.weights.map_or(1.0, |all| all.iter().copied().fold(0.0, f64::max));
         let jobs = std::iter::once(None).chain(folds.iter().map(Some));
         let grown = context.map(jobs, |fold| {
             let grown = match fold {
-                Some(fold) => Grown::Fold(self.score(fold, &held_out, heaviest, context)?),
+                Some(fold) => Grown::Fold(self.score(fold, &judges, heaviest, context)?),
                 None => Grown::Whole(self.grow(0..table.n_rows(), context)?),
             };
             context.advance(1);
             Ok(grown)
         })?;
-        let (mut whole, mut curve) = (None, Curve::default());
+        let (mut whole, mut curves) = (None, vec![Curve::default(); judges.len()]);
         for grown in grown {
             match grown {
                 Grown::Whole(tree) => whole = Some(tree),
-                Grown::Fold(fold) => curve.absorb(fold)?,
+                Grown::Fold(fold) => {
+                    curves.iter_mut().zip(fold).try_for_each(|(sum, curve)| sum.absorb(curve))?;
+                }
             }
         }
         let tree = whole.expect("the first job grows the whole tree");
         let steps = Sequence::new(&tree, self.cost)?.steps;
-        if steps.len() > 1 && curve.weights.sum == 0.0 {
+        if steps.len() > 1 && curves.iter().any(|curve| curve.weights.sum == 0.0) {
             return Err(Error::invalid(
                 "cv gives no fold with weight among both its training rows and its test rows",
             ));
         }
-        Ok((tree, curve.candidates(&steps, held_out.unit)?))
+        let scored = curves.into_iter().zip(&judges);
+        let scored = scored.map(|(curve, judge)| curve.candidates(&steps, judge.unit));
+        Ok((tree, scored.collect::<Result<_>>()?))
     }
 
     fn weight(&self, row: usize) -> f64 {
@@ -101,22 +106,23 @@ impl CrossValidation<'_> {
     fn score(
         &self,
         fold: &Fold,
-        held_out: &HeldOut,
+        judges: &[HeldOut],
         heaviest: f64,
         context: &Context,
-    ) -> Result<Curve> {
+    ) -> Result<Vec<Curve>> {
         let train = fold.training_rows(self.dataset.table.n_rows())?;
         let train = train.iter().map(|&row| row as usize);
         if train.clone().all(|row| self.weight(row) == 0.0) {
-            return Ok(Curve::default());
+            return Ok(Vec::new());
         }
         let tree = self.grow(train, context)?;
         let scale = normaliser(heaviest);
         let test = fold.test.iter().map(|&row| (row as usize, self.weight(row as usize) * scale));
         let mut weights = Tally::default();
         test.clone().for_each(|(_, sum)| weights.add(Tally { sum, squares: sum * sum }, 1.0));
-        let tallies = held_out.tally(&tree, test, context)?;
-        Curve::new(&tree, &Sequence::new(&tree, self.cost)?, &tallies, weights)
+        let sequence = Sequence::new(&tree, self.cost)?;
+        let tallies = judges.iter().map(|judge| judge.tally(&tree, test.clone(), context));
+        tallies.map(|tallies| Curve::new(&tree, &sequence, &tallies?, weights)).collect()
     }
 }
 

@@ -11,6 +11,8 @@ use fearless_simd::{Level, f64x8, prelude::*, u64x8};
 /// How many columns are searched side by side.
 pub const LANES: usize = 8;
 
+pub type PerLane<T> = [T; LANES];
+
 static LEVEL_CAP: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 /// The instruction sets that this CPU can run, narrowest first.
@@ -19,7 +21,6 @@ pub fn levels() -> Vec<(&'static str, Level)> {
     #[cfg(target_arch = "x86_64")]
     let levels = [
         best.as_sse2().map(|level| ("sse2", level.level())),
-        best.as_sse4_2().map(|level| ("sse4.2", level.level())),
         best.as_avx2().map(|level| ("avx2", level.level())),
         best.as_avx512().map(|level| ("avx512", level.level())),
     ];

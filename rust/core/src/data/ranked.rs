@@ -94,12 +94,14 @@ impl<'a> Ranked<'a> {
         &self.cells
     }
 
-    /// Whether the column at this offset is the first of its block.
-    pub fn starts_block(&self, offset: usize) -> bool {
-        offset % LANES == self.first_offset() % LANES
+    /// Which of its block's columns the one at this offset is.
+    #[inline]
+    pub fn place_in_block(&self, offset: usize) -> usize {
+        (offset - self.first_offset()) % LANES
     }
 
     /// Blocks begin here, so that no row of one straddles two cache lines.
+    #[inline]
     fn first_offset(&self) -> usize {
         self.cells.as_ptr().align_offset(LANES * size_of::<u32>()).min(LANES)
     }

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayBase, Ix1, Ix2, ViewRepr};
 
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 // ndarray's own aliases leave the element to a projection, which makes the lifetime invariant.
 type ArrayView1<'a, T> = ArrayBase<ViewRepr<&'a T>, Ix1, T>;
@@ -42,6 +42,15 @@ impl Column<'_> {
             Self::F64(values) => values[row],
             Self::Codes(codes) if codes[row] == MISSING_CODE => f64::NAN,
             Self::Codes(codes) => codes[row].into(),
+        }
+    }
+
+    #[inline]
+    pub fn prefetch(&self, row: usize) {
+        match self {
+            Self::F32(values) => memory::prefetch(std::slice::from_ref(&values[row]), 0),
+            Self::F64(values) => memory::prefetch(std::slice::from_ref(&values[row]), 0),
+            Self::Codes(codes) => memory::prefetch(std::slice::from_ref(&codes[row]), 0),
         }
     }
 

@@ -30,6 +30,7 @@ pub fn grow<'a>(growth: &'a Growth<'a>, root: Bud, max_leaves: usize) -> Result<
             _ => break,
         }
     }
+    grower.finish(&mut fragment);
     preorder.sort_unstable();
     Fragment::join(&growth.plan.data, preorder.iter().map(|&(_, _, at)| (&fragment, at..at + 1)))
 }

@@ -56,20 +56,24 @@ pub fn grow<'a>(growth: &'a Growth<'a>, root: Bud) -> Result<Tree> {
 impl<'a> Tasks<'a> {
     fn run<'s>(&'s self, bud: Bud<'s>, scope: Option<&Scope<'s>>) {
         let start = bud.start;
-        let grown = self
-            .growers
-            .lend(|| Grower::new(self.growth), |grower| self.subtree(grower, bud, scope));
+        let mut fragment = Fragment::new(&self.growth.plan.data);
+        let grow = |grower: &mut Grower| {
+            let grown = self.subtree(grower, bud, &mut fragment, scope);
+            grower.finish(&mut fragment);
+            grown
+        };
+        let grown = self.growers.lend(|| Grower::new(self.growth), grow);
         let mut fragments = self.fragments.lock().unwrap_or_else(PoisonError::into_inner);
-        fragments.push(grown.map(|fragment| (start, fragment)));
+        fragments.push(grown.map(|()| (start, fragment)));
     }
 
     fn subtree<'s>(
         &'s self,
         grower: &mut Grower,
         root: Bud<'s>,
+        fragment: &mut Fragment,
         scope: Option<&Scope<'s>>,
-    ) -> Result<Fragment> {
-        let mut fragment = Fragment::new(&self.growth.plan.data);
+    ) -> Result<()> {
         let mut stack = VecDeque::from([root]);
         while let Some(bud) = stack.pop_back() {
             if let Some(scope) = scope.filter(|_| self.should_share(&bud, &stack))
@@ -81,12 +85,12 @@ impl<'a> Tasks<'a> {
                     self.run(last, Some(scope));
                 });
             }
-            if let Some(opened) = grower.open(&bud, &mut fragment)? {
-                let [left, right] = grower.divide(bud, &opened, &mut fragment)?;
+            if let Some(opened) = grower.open(&bud, fragment)? {
+                let [left, right] = grower.divide(bud, &opened, fragment)?;
                 stack.extend([right, left]);
             }
         }
-        Ok(fragment)
+        Ok(())
     }
 
     /// Keeps a task on offer to each other thread while there is enough work both to keep and to give.

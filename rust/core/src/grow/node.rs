@@ -7,7 +7,7 @@ use super::{absent, significance};
 use crate::data::{Kind, Row};
 use crate::model::{Node, Rule, Test};
 use crate::runtime::Context;
-use crate::split::{Divider, Facts, Plan, Searcher, Site, Split, Summary, mix};
+use crate::split::{Divider, Facts, Plan, Searcher, Site, Split, Summary, Threshold, mix};
 use crate::{Result, memory};
 
 /// Rows that may be handled between looks at the clock. A node counts as a few more than it has.
@@ -49,6 +49,8 @@ pub struct Grower<'a> {
     searcher: Searcher,
     divider: Divider,
     unchecked_rows: usize,
+    /// The last node divided, whose rule still lacks its threshold.
+    unfinished: Option<(usize, Threshold)>,
 }
 
 impl<'a> Grower<'a> {
@@ -60,6 +62,7 @@ impl<'a> Grower<'a> {
             searcher: Searcher::default(),
             divider: Divider::default(),
             unchecked_rows: 0,
+            unfinished: None,
         }
     }
 
@@ -107,6 +110,17 @@ impl<'a> Grower<'a> {
         Ok(split.map(|split| Opened { at, facts, split }))
     }
 
+    /// Completes the last rule made. Call it before leaving a fragment.
+    pub fn finish(&mut self, fragment: &mut Fragment) {
+        if let Some((at, threshold)) = self.unfinished.take()
+            && let Some(Rule {
+                test: Test::AtMost(value) | Test::UpToLevel(value), feature, ..
+            }) = &mut fragment.0.nodes[at].rule
+        {
+            *value = threshold.value(&self.growth.plan.data, *feature);
+        }
+    }
+
     /// Gives the node its rule, and its rows to its children.
     pub fn divide<'r>(
         &mut self,
@@ -125,8 +139,8 @@ impl<'a> Grower<'a> {
                         unseen_left,
                     )
                 }
-                (None, Kind::Numeric) => (Test::AtMost(threshold), chosen.heavier_left),
-                (None, _) => (Test::UpToLevel(threshold), chosen.heavier_left),
+                (None, Kind::Numeric) => (Test::AtMost(f64::NAN), chosen.heavier_left),
+                (None, _) => (Test::UpToLevel(f64::NAN), chosen.heavier_left),
             };
         fragment.0.nodes[opened.at].rule = Some(Rule {
             test,
@@ -136,6 +150,10 @@ impl<'a> Grower<'a> {
             unseen_left,
             exact: split.exact,
         });
+        // The threshold's two values arrive from memory while the next node is searched.
+        threshold.prefetch(&plan.data, chosen.column);
+        self.finish(fragment);
+        self.unfinished = Some((opened.at, threshold));
 
         // A constrained split fences its children off from each other, halfway between their values.
         let (lowest, highest) = bud.bounds;

@@ -1,8 +1,8 @@
-//! Moves a node's rows to its children, and turns the cut in ranks into a test on values.
+//! Moves a node's rows to its children, and finds the two that the threshold lies between.
 
-use super::midpoint::midpoint;
+use super::midpoint::Threshold;
 use super::standings::{Candidate, Cut};
-use crate::data::{Column, Dataset, Kind, MISSING, Row};
+use crate::data::{Dataset, MISSING, Row};
 use crate::{Result, memory};
 
 /// A chosen split.
@@ -34,7 +34,7 @@ impl Divider {
         split: &Split,
         rows: &[Row],
         to: &mut [Row],
-    ) -> Result<f64> {
+    ) -> Result<Threshold> {
         let (chosen, column) = (&split.chosen, split.chosen.column);
         match (data.ranked.ranks(column), &split.levels, &data.ranked.sparse) {
             (Some(ranks), Some([left, _]), _) => {
@@ -44,11 +44,11 @@ impl Divider {
                 goes_left[levels as usize] = chosen.missing_left == Some(true);
                 deal(chosen, rows, to, |row| goes_left[ranks.of(row).min(levels) as usize]);
                 left.iter().chain([&levels]).for_each(|&code| goes_left[code as usize] = false);
-                Ok(f64::NAN)
+                Ok(Threshold::Known(f64::NAN))
             }
-            (Some(ranks), None, _) => Ok(by_rank(data, chosen, rows, to, |row| ranks.of(row))),
+            (Some(ranks), None, _) => Ok(by_rank(chosen, rows, to, |row| ranks.of(row))),
             (None, _, Some(sparse)) if sparse.column(column).len() > 8 * rows.len() => {
-                Ok(by_rank(data, chosen, rows, to, |row| sparse.rank(row, column)))
+                Ok(by_rank(chosen, rows, to, |row| sparse.rank(row, column)))
             }
             (None, _, Some(sparse)) => {
                 let ranks = memory::scratch(&mut self.ranks, data.table.n_rows())?;
@@ -57,8 +57,7 @@ impl Divider {
                     .iter()
                     .map(|&cell| (cell as u32 as usize, (cell >> 32) as u32));
                 cells.clone().for_each(|(row, rank)| ranks[row] = rank ^ sparse.zero);
-                let threshold =
-                    by_rank(data, chosen, rows, to, |row| ranks[row as usize] ^ sparse.zero);
+                let threshold = by_rank(chosen, rows, to, |row| ranks[row as usize] ^ sparse.zero);
                 cells.for_each(|(row, _)| ranks[row] = 0);
                 Ok(threshold)
             }
@@ -78,12 +77,11 @@ fn deal(chosen: &Candidate, rows: &[Row], to: &mut [Row], mut goes_left: impl Fn
 }
 
 fn by_rank(
-    data: &Dataset,
     chosen: &Candidate,
     rows: &[Row],
     to: &mut [Row],
     rank_of: impl Fn(u32) -> u32,
-) -> f64 {
+) -> Threshold {
     let first_right = chosen.cut.last_left_rank() + 1;
     // Adding one wraps the missing rank round to the bottom.
     let wrap = u32::from(chosen.missing_left == Some(true));
@@ -97,17 +95,8 @@ fn by_rank(
         rank.wrapping_add(wrap) < first_right + wrap
     });
     match chosen.cut {
-        Cut::Drawn(_, threshold) => threshold,
-        _ if rank_of(nearest_right as u32) == MISSING => f64::INFINITY,
-        _ => threshold_between(data, chosen.column, [nearest_left as u32, nearest_right as u32]),
-    }
-}
-
-/// The threshold between two rows' values.
-pub fn threshold_between(data: &Dataset, column: u32, rows: [u32; 2]) -> f64 {
-    let [below, above] = rows.map(|row| data.table.value(row as usize, column as usize));
-    match (data.ranked.columns[column as usize].kind, data.table.column(column as usize)) {
-        (Kind::Numeric, values) => midpoint(below, above, matches!(values, Some(Column::F32(_)))),
-        _ => below.midpoint(above),
+        Cut::Drawn(_, threshold) => Threshold::Known(threshold),
+        _ if rank_of(nearest_right as u32) == MISSING => Threshold::Known(f64::INFINITY),
+        _ => Threshold::Between([nearest_left as u32, nearest_right as u32]),
     }
 }

@@ -6,13 +6,14 @@
 
 use fearless_simd::{f64x8, mask32x8, prelude::*, u32x8};
 
-use super::lanes::{Group, PerLane, Room, Scores, Sweep};
+use super::group::Group;
+use super::lanes::{Room, Scores, Sweep};
 use super::scanner::{Ascent, Judge, Scanner};
 use super::standings::Cut;
 use super::tally::{Binning, Tally};
 use crate::criterion::{COUNT, Criterion, merge};
 use crate::data::{Ranks, Row};
-use crate::vector::{LANES, Real};
+use crate::vector::{LANES, PerLane, Real};
 use crate::{Result, memory};
 
 /// How far ahead the pass that picks out rows fetches their ranks.

@@ -3,74 +3,13 @@
 //! Both kernels put a node's rows into ordered buckets for each column; a [`Sweep`] then scores the
 //! cut after each bucket in all lanes at once. No step mixes lanes, so none needs a wide shuffle.
 
-use fearless_simd::{f64x4, f64x8, prelude::*, u32x8};
+use fearless_simd::{f64x4, f64x8, prelude::*};
 use smallvec::SmallVec;
 
+use super::group::Group;
 use super::scanner::Judge;
 use crate::criterion::{COUNT, Criterion, Union};
-use crate::data::Ranked;
-use crate::memory;
-use crate::vector::{LANES, Real};
-
-pub type PerLane<T> = [T; LANES];
-
-/// Up to eight dense columns.
-#[derive(Clone, Copy, Default)]
-pub struct Group {
-    pub columns: PerLane<u32>,
-    pub distinct: PerLane<u32>,
-    pub used: usize,
-    pub has_missing: bool,
-    offsets: PerLane<usize>,
-    /// Whether the columns are stored side by side, in this order.
-    contiguous: bool,
-}
-
-impl Group {
-    pub fn new(ranked: &Ranked, columns: &[u32]) -> Self {
-        let mut group = Self { used: columns.len(), contiguous: true, ..Self::default() };
-        for lane in 0..LANES {
-            // Spare lanes repeat the last column, and their results are ignored.
-            let column = columns[lane.min(columns.len() - 1)];
-            let facts = &ranked.columns[column as usize];
-            group.columns[lane] = column;
-            group.distinct[lane] = facts.spread.distinct;
-            group.has_missing |= facts.spread.has_missing;
-            group.offsets[lane] = facts.offset.expect("a group holds dense columns");
-            group.contiguous &=
-                lane >= group.used || group.offsets[lane] == group.offsets[0] + lane;
-        }
-        // A load that begins late in the last block would run off its end.
-        group.contiguous &= ranked.starts_block(group.offsets[0]);
-        group
-    }
-
-    /// Asks for what [`Self::load`] will read.
-    #[inline(always)]
-    pub fn prefetch(&self, cells: &[u32], row: u32) {
-        let fetch = |offset: &usize| memory::prefetch(cells, offset + row as usize * LANES);
-        match (self.contiguous, self.used) {
-            (true, _) => fetch(&self.offsets[0]),
-            (_, ..=4) => self.offsets[..4].iter().for_each(fetch),
-            _ => self.offsets.iter().for_each(fetch),
-        }
-    }
-
-    /// One row's ranks, from [`Ranked::cells`].
-    #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S, cells: &[u32], row: u32) -> u32x8<S> {
-        let row = row as usize * LANES;
-        let [a, b, c, d, e, f, g, h] = self.offsets;
-        if self.contiguous {
-            return u32x8::from_slice(simd, &cells[a + row..][..LANES]);
-        }
-        let [a, b, c, d] = [cells[a + row], cells[b + row], cells[c + row], cells[d + row]];
-        if self.used <= 4 {
-            return [a, b, c, d, a, b, c, d].simd_into(simd);
-        }
-        [a, b, c, d, cells[e + row], cells[f + row], cells[g + row], cells[h + row]].simd_into(simd)
-    }
-}
+use crate::vector::{PerLane, Real};
 
 /// What a kernel found: for each lane and bucket, what the cut after the bucket scores.
 #[derive(Default)]

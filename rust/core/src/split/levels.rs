@@ -1,6 +1,6 @@
 //! Tallies the levels of nominal columns, in time that follows the node and not the column.
 
-use super::lanes::Group;
+use super::group::Group;
 use super::plan::Site;
 use super::tally::{Binning, Tally};
 use crate::criterion::{COUNT, Criterion};
@@ -34,7 +34,7 @@ impl Levels {
     ) -> Result<usize> {
         let ranked = site.plan.data.ranked;
         let levels = |column: u32| ranked.columns[column as usize].spread.distinct;
-        let most = site.rows.len().min(MOST_ENTRIES / criterion.width());
+        let most = (4 + site.rows.len()).min(MOST_ENTRIES / criterion.width());
         let count =
             columns.iter().take(LANES).take_while(|&&at| levels(at) as usize <= most).count();
         if count > 0 {

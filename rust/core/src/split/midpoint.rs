@@ -1,6 +1,38 @@
 //! The threshold between two neighbouring values: their midpoint, written as briefly as rounding
 //! allows, since exports print the very number that is stored.
 
+use crate::data::{Column, Dataset, Kind};
+
+/// A threshold, or the two rows whose values it lies between.
+#[derive(Clone, Copy)]
+pub enum Threshold {
+    Known(f64),
+    Between([u32; 2]),
+}
+
+impl Threshold {
+    /// Asks for the cells that [`Self::value`] will read, which are rarely in cache.
+    pub fn prefetch(self, data: &Dataset, column: u32) {
+        if let (Self::Between(rows), Some(values)) = (self, data.table.column(column as usize)) {
+            rows.into_iter().for_each(|row| values.prefetch(row as usize));
+        }
+    }
+
+    pub fn value(self, data: &Dataset, column: u32) -> f64 {
+        let column = column as usize;
+        let [below, above] = match self {
+            Self::Known(threshold) => return threshold,
+            Self::Between(rows) => rows.map(|row| data.table.value(row as usize, column)),
+        };
+        match (data.ranked.columns[column].kind, data.table.column(column)) {
+            (Kind::Numeric, values) => {
+                midpoint(below, above, matches!(values, Some(Column::F32(_))))
+            }
+            _ => below.midpoint(above),
+        }
+    }
+}
+
 const POWERS_OF_TEN: [f64; 23] = {
     let (mut powers, mut at) = ([1.0; 23], 1);
     while at < powers.len() {
@@ -12,10 +44,13 @@ const POWERS_OF_TEN: [f64; 23] = {
 
 /// A number with `below <= threshold < above`. If `single`, both are float32 values, and the
 /// threshold sends every float32 the way that the exact midpoint does.
-pub fn midpoint(below: f64, above: f64, single: bool) -> f64 {
+fn midpoint(below: f64, above: f64, single: bool) -> f64 {
     let middle = below.midpoint(above);
     if middle >= above {
         return below;
+    }
+    if (2.0 * middle) as i32 as f64 == 2.0 * middle {
+        return middle + 0.0;
     }
     let size = below.abs().max(above.abs());
     // The decimal exponent of `size`, or one less.

@@ -6,6 +6,7 @@
 mod absolute;
 mod divide;
 mod draw;
+mod group;
 mod histogram;
 mod lanes;
 mod levels;
@@ -26,6 +27,7 @@ mod thresholds;
 
 pub use divide::{Divider, Split};
 pub use draw::mix;
+pub use midpoint::Threshold;
 pub use plan::{Kernel, Method, Plan, Site};
 pub use report::{Reported, rank_splits};
 pub use search::Searcher;

@@ -5,12 +5,13 @@ use std::sync::OnceLock;
 
 use fearless_simd::{f64x8, mask64x8, prelude::*, u32x8};
 
-use super::lanes::{Group, PerLane, Room, Scores, Sweep};
+use super::group::Group;
+use super::lanes::{Room, Scores, Sweep};
 use super::scanner::{Ascent, Judge, Scanner};
 use super::standings::Cut;
 use crate::criterion::{Criterion, merge};
 use crate::data::{MISSING, Row};
-use crate::vector::{LANES, Real};
+use crate::vector::{LANES, PerLane, Real};
 use crate::{Result, memory};
 
 /// A key is a rank, then this many bits of the row's index in the node.
@@ -77,7 +78,7 @@ impl Default for Network {
 impl Network {
     #[inline(always)]
     pub fn sort<S: Simd>(&mut self, simd: S, group: &Group, ranks: &[u32], rows: &[Row]) {
-        let keys = &mut self.keys.0;
+        let (keys, group) = (&mut self.keys.0, *group);
         for (at, (key, row)) in (0u32..).zip(keys.iter_mut().zip(rows)) {
             *key = ((group.load(simd, ranks, row.id) << INDEX_BITS) | at).into();
         }
@@ -151,7 +152,10 @@ impl Network {
         let edges = &scores.edges[..self.rows - 1];
         let end = edges.iter().rposition(|edges| edges[lane] >= floor).map_or(0, |at| at + 1);
         for (keys, edges) in self.keys.0.iter().zip(&edges[..end]) {
-            merge(&mut ascent.left[..width], &cells[keys[lane] as usize % MOST_ROWS * width..][..width]);
+            merge(
+                &mut ascent.left[..width],
+                &cells[keys[lane] as usize % MOST_ROWS * width..][..width],
+            );
             if edges[lane] >= floor {
                 ascent.cut(scanner, Cut::Rank(keys[lane] >> INDEX_BITS))?;
             }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fearless_simd::Level;
 
-use super::lanes::Group;
+use super::group::Group;
 use crate::criterion::{LeafLimits, Measure};
 use crate::data::{Dataset, Kind, Ranked, Row, Targets};
 use crate::runtime::Context;

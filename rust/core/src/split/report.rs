@@ -1,6 +1,7 @@
 //! The root's splits, column by column, for users who want to see the search and not a tree.
 
-use super::divide::{Divider, Split, threshold_between};
+use super::divide::{Divider, Split};
+use super::midpoint::Threshold;
 use super::plan::{Plan, Site};
 use super::search::Searcher;
 use super::summary::Summary;
@@ -52,15 +53,16 @@ pub fn rank_splits(
             if !every || best.levels.is_some() {
                 let threshold =
                     divider.divide(&plan.data, &best, rows, memory::scratch(to, rows.len())?)?;
-                return Ok(vec![report(best, threshold)]);
+                return Ok(vec![report(best, threshold.value(&plan.data, column))]);
             }
             let ladder = ladder(site, column)?;
             let mut reports = memory::with_capacity(searcher.standings.near.len())?;
             reports.extend(searcher.standings.near.iter().map(|&candidate| {
                 let above =
                     ladder.partition_point(|&(rank, _)| rank <= candidate.cut.last_left_rank());
-                let between =
-                    |&(_, row)| threshold_between(&plan.data, column, [ladder[above - 1].1, row]);
+                let between = |&(_, row)| {
+                    Threshold::Between([ladder[above - 1].1, row]).value(&plan.data, column)
+                };
                 report(
                     searcher.describe(site, candidate),
                     ladder.get(above).map_or(f64::INFINITY, between),

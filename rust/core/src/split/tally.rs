@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, f64x4, prelude::*, u32x8};
 
-use super::lanes::{Group, PerLane};
+use super::group::Group;
 use super::plan::Site;
 use crate::criterion::{COUNT, Criterion, WEIGHT, merge};
 use crate::data::{MISSING, Row};
-use crate::vector::LANES;
+use crate::vector::{LANES, PerLane};
 use crate::{Result, memory};
 
 /// Rows whose bins are worked out together, while the next as many are fetched.

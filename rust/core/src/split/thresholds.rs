@@ -6,8 +6,9 @@
 use fearless_simd::dispatch;
 use rayon::prelude::*;
 
+use super::group::Group;
 use super::histogram::{Histogram, Shortlist};
-use super::lanes::{Group, PerLane, Scores};
+use super::lanes::Scores;
 use super::network::{self, Network};
 use super::plan::{Kernel, Site};
 use super::scanner::{Ascent, Judge, Scanner};
@@ -15,14 +16,14 @@ use super::standings::Standings;
 use super::tally::{Binning, Tally};
 use crate::criterion::Criterion;
 use crate::data::Row;
-use crate::vector::{LANES, Real};
+use crate::vector::{LANES, PerLane, Real};
 use crate::{Result, memory};
 
 /// Groups screened before any is settled. More would fall out of the cache.
 const WAVE: usize = 4;
 /// Above this many rows, a histogram beats the sorting network.
-const NETWORK_ROWS: usize = 64;
-const ROWS_PER_BIN: usize = 8;
+const NETWORK_ROWS: usize = 128;
+const ROWS_PER_BIN: usize = 4;
 /// A histogram is kept to about this many entries for each lane, to stay in cache.
 const HISTOGRAM_ENTRIES: usize = 1 << 12;
 /// A large node is tallied in parts of about this many rows. How many parts does not depend on the

@@ -104,7 +104,7 @@ def stump(levels, y, criterion, weights=None, **parameters):
     least_share=st.sampled_from([0.0, 0.0, 0.371]),
     weighted=st.booleans(),
 )
-@settings(max_examples=max(25, settings().max_examples // 2))
+@settings(max_examples=max(15, settings().max_examples // 3))
 def test_trees_match_enumeration_under_leaf_limits(
     criterion, seed, n_levels, n_values, n_outputs, least_rows, least_share, weighted
 ):

@@ -3,6 +3,7 @@
 mod arrow_text;
 mod cross_validation;
 mod factorize;
+mod forest;
 mod format;
 mod gate;
 mod growth;
@@ -22,6 +23,8 @@ mod _core {
     use crate::factorize::{
         factorize_objects, factorize_records, factorize_text, factorize_words, recode, used_codes,
     };
+    #[pymodule_export]
+    use crate::forest::{drawn_rows, grow_forest, oob_importances, oob_predictions};
     #[pymodule_export]
     use crate::format::{decode_trees, encode_trees};
     #[pymodule_export]

@@ -7,6 +7,7 @@ pub mod criterion;
 pub mod cross_validation;
 pub mod data;
 pub mod error;
+pub mod forest;
 pub mod grow;
 pub mod information;
 pub mod memory;

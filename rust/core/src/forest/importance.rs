@@ -1,0 +1,117 @@
+//! Out-of-bag permutation importance: how much a tree's loss on the rows that it never saw rises
+//! when one column is shuffled among them.
+//!
+//! Shuffling a column moves a row only if its path tests that column, and then only from the first
+//! such node on. So a row costs about depth² steps, however many columns there are.
+
+use rand::seq::SliceRandom;
+
+use super::OutOfBag;
+use super::bootstrap::Stream;
+use crate::data::Targets;
+use crate::model::{Tree, Values};
+use crate::runtime::Context;
+use crate::{Result, memory};
+
+const STEPS_BETWEEN_CHECKS: usize = 1 << 14;
+
+/// For each column, over the trees that left a row out. NaN if none did.
+pub struct Importances {
+    pub mean: Vec<f64>,
+    pub std: Vec<f64>,
+}
+
+impl OutOfBag<'_> {
+    pub fn importances(&self, context: &Context) -> Result<Importances> {
+        let by_tree = context.map(self.members, |&(tree, seed)| {
+            let rows = self.bootstrap.left_out(seed, context)?;
+            let mut donors = memory::with_capacity(rows.len())?;
+            donors.extend_from_slice(&rows);
+            donors.shuffle(&mut Stream::Permutation.of(seed));
+            (!rows.is_empty()).then(|| self.rises(tree, &rows, &donors, context)).transpose()
+        })?;
+        let n_trees = by_tree.iter().flatten().count() as f64;
+        let rises = || by_tree.iter().flatten().flatten();
+        let mut mean = memory::filled(self.table.n_columns(), 0.0 / n_trees)?;
+        let mut unlisted = memory::filled(mean.len(), n_trees)?;
+        for &(column, rise) in rises() {
+            mean[column] += rise / n_trees;
+            unlisted[column] -= 1.0;
+        }
+        // A tree that does not list a column has a rise of zero. `hypot` cannot overflow.
+        let mut std = unlisted;
+        std.iter_mut().zip(&mean).for_each(|(std, mean)| *std = std.sqrt() * mean.abs());
+        rises().for_each(|&(column, rise)| std[column] = std[column].hypot(rise - mean[column]));
+        std.iter_mut().for_each(|std| *std /= n_trees.sqrt());
+        Ok(Importances { mean, std })
+    }
+
+    /// `(column, rise in mean loss)` when each row takes that column's cell from its donor.
+    fn rises(
+        &self,
+        tree: &Tree,
+        rows: &[u32],
+        donors: &[u32],
+        context: &Context,
+    ) -> Result<Vec<(usize, f64)>> {
+        let Self { table, targets, .. } = self;
+        let mut totals = memory::filled(table.n_columns(), 0.0)?;
+        let mut last_moved = memory::filled(table.n_columns(), usize::MAX)?;
+        let (mut path, mut steps) = (Vec::new(), 0);
+        for (&row, &donor) in rows.iter().zip(donors) {
+            let (row, donor) = (row as usize, donor as usize);
+            path.clear();
+            tree.path(|at| table.value(row, at))
+                .try_for_each(|node| memory::push(&mut path, node))?;
+            let before = loss(tree, path[path.len() - 1], targets, row);
+            for (&node, &next) in path.iter().zip(&path[1..]) {
+                let column = tree.nodes[node].rule.map_or(0, |rule| rule.feature as usize);
+                let shuffled = |at| table.value(if at == column { donor } else { row }, at);
+                if last_moved[column] != row && tree.child(node, shuffled) != Some(next) {
+                    last_moved[column] = row;
+                    let mut reached = node;
+                    while let Some(child) = tree.child(reached, shuffled) {
+                        (reached, steps) = (child, steps + 1);
+                    }
+                    totals[column] += loss(tree, reached, targets, row) - before;
+                }
+            }
+            steps += path.len();
+            if steps > STEPS_BETWEEN_CHECKS {
+                steps = 0;
+                context.check()?;
+            }
+        }
+        let mut rises = Vec::new();
+        for (column, total) in totals.into_iter().enumerate().filter(|&(_, total)| total != 0.0) {
+            memory::push(&mut rises, (column, total / rows.len() as f64))?;
+        }
+        Ok(rises)
+    }
+}
+
+/// Squared error, or half the Brier score (the error rate, on pure leaves); the mean over outputs.
+/// A term that is the same on every leaf is left out.
+fn loss(tree: &Tree, leaf: usize, targets: &Targets, row: usize) -> f64 {
+    let n_outputs = targets.n_outputs();
+    let total: f64 = match (&tree.values, *targets) {
+        (Values::Numbers { values: means, .. }, Targets::Numbers { values, .. }) => {
+            let pairs =
+                means[leaf * n_outputs..][..n_outputs].iter().zip(&values[row * n_outputs..]);
+            pairs.map(|(mean, y)| (mean - y).powi(2)).sum()
+        }
+        (Values::Classes { shares, .. }, Targets::Classes { codes, n_classes }) => {
+            let (mut output, mut first) = (0, 0);
+            let term = |&(channel, share): &(u32, f64)| {
+                while channel >= first + n_classes[output] {
+                    (first, output) = (first + n_classes[output], output + 1);
+                }
+                let right = channel - first == codes[row * n_outputs + output] as u32;
+                share * (share / 2.0 - f64::from(u8::from(right)))
+            };
+            shares.get(leaf).iter().map(term).sum()
+        }
+        _ => unreachable!("a forest's trees were grown on these targets"),
+    };
+    total / n_outputs as f64
+}

@@ -1,11 +1,24 @@
 """On tables too large for brute force, every way of searching grows the plain search's tree."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
 
 from billhook import _core
-from tests.problems import CRITERIA, KERNELS, assert_same_splits, forced, make_problem
+from tests.problems import (
+    CRITERIA,
+    KERNELS,
+    NUMERIC,
+    assert_same_splits,
+    forced,
+    leaf_limits,
+    make_problem,
+    problems,
+)
 
 KINDS = ["continuous"] * 5 + ["few", "mostly zero", "copy", "ordered", "nominal"]
 VARIANTS = {
@@ -64,3 +77,33 @@ def test_thread_counts_agree_to_the_bit(criterion):
 def test_sparse_and_dense_tables_agree(criterion):
     problem = make_problem(2, criterion, 1500, ["mostly zero"] * 9 + ["few"], weighting="whole")
     assert_same_splits(problem.fit(scipy.sparse.csr_array(problem.X)), problem.fit())
+
+
+def lopsided(problem, flaw, rng):
+    """The same problem, with one of the features that strain a bound or a float32 estimate."""
+    n, classifies = len(problem.X), problem.criterion in CRITERIA[:3]
+    if flaw == "weights":
+        return replace(problem, weights=10 ** rng.uniform(-3, 3, n))
+    if flaw == "columns":
+        return replace(problem, X=problem.X * 10 ** rng.uniform(-30, 30, (n, 1)))
+    rare = rng.random(problem.y.shape) < 0.01
+    rare[0] = True
+    if flaw == "rare events":
+        return replace(problem, y=problem.y * rare)
+    return problem if classifies else replace(problem, y=problem.y * (1 + 1e4 * rare))
+
+
+@pytest.mark.parametrize("flaw", ["weights", "columns", "rare events", "outliers"])
+@given(
+    problem=problems(
+        [name for name in CRITERIA if name != "absolute_error"], rows=(100, 3000), kinds=NUMERIC
+    ),
+    limits=leaf_limits,
+    kernel=st.sampled_from([None, "histogram"]),
+)
+def test_bounds_hold_on_lopsided_data(flaw, problem, limits, kernel):
+    problem = lopsided(problem, flaw, np.random.default_rng(0)).using(**limits)
+    with forced(kernel="sorted"):
+        expected = problem.fit()
+    with forced(kernel=kernel):
+        assert_same_splits(problem.fit(), expected)

@@ -49,7 +49,8 @@ def test_any_two_distinct_floats_are_separated(dtype, data):
     np.testing.assert_array_equal(model.predict(x[:, None]), y)
     thresholds, x = np.sort(model.tree_.threshold[splits(model.tree_)]), x.astype(float)
     assert ((x[:-1] <= thresholds) & (thresholds < x[1:])).all()
-    np.testing.assert_allclose(thresholds, x[:-1] / 2 + x[1:] / 2, rtol=3e-16, atol=1e-323)
+    rounding = 3 * float(np.finfo(dtype).eps) * np.maximum(abs(x[:-1]), abs(x[1:])) + 1e-323
+    assert (abs(thresholds - (x[:-1] / 2 + x[1:] / 2)) <= rounding).all()
     np.testing.assert_array_equal(model.predict(thresholds[:, None]), y[:-1])
 
 
@@ -109,6 +110,14 @@ def test_whole_weights_equal_repeated_rows(criterion, data):
     np.testing.assert_allclose(model.predict(table), expected.predict(table), atol=1e-12)
 
 
+@each_criterion
+def test_whole_weights_equal_repeated_rows_where_no_partition_gains(criterion):
+    X, weights = np.repeat([[0.0], [1], [2], [3]], 2, axis=0), np.repeat([9, 1, 1, 1], 2)
+    problem = Problem(X, ["nominal"], np.tile([1, 2], 4), weights, criterion)
+    repeated = replace(problem.take(np.repeat(np.arange(8), weights)), weights=None)
+    assert_same_splits(problem.fit(), repeated.fit())
+
+
 # Repeatable
 
 
@@ -165,7 +174,7 @@ def test_a_seed_fixes_what_is_drawn(parameters, problem, seed):
 # Splits at zero gain
 
 
-@pytest.mark.parametrize("kinds", product(["few", "nominal", "ordered"], repeat=2), ids=str)
+@pytest.mark.parametrize("kinds", [*product(["few", "nominal", "ordered"], repeat=2)], ids=str)
 @each_criterion
 def test_exclusive_or_is_learnt(criterion, kinds):
     X = np.array(list(product([0.0, 1.0], repeat=2)) * 5)

@@ -25,7 +25,7 @@ pub use absolute::AbsoluteRequest;
 pub use table::{Partition, best_partition};
 
 use crate::Result;
-use crate::criterion::{COUNT, Criterion, LeafLimits, Measure};
+use crate::criterion::{COUNT, Criterion, LeafLimits, Measure, WEIGHT};
 use crate::runtime::Context;
 use absolute::Absolute;
 use groups::Groups;
@@ -162,7 +162,7 @@ impl Search {
 
     /// For levels that all look alike, as on XOR.
     fn halve<C: Criterion>(&mut self, problem: &Problem<C>) -> bool {
-        self.best.halve(problem.levels().map(|cell| cell[COUNT]));
+        self.best.halve(problem.levels().map(|cell| cell[WEIGHT]));
         (self.best.found, self.best.gain) = (true, 0.0);
         true
     }

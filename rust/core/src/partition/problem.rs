@@ -98,12 +98,14 @@ impl Best {
         Ok(())
     }
 
-    /// Splits levels with these counts of rows evenly, which keeps a tree shallow when nothing gains.
-    pub fn halve(&mut self, counts: impl Iterator<Item = f64> + Clone) {
-        let (total, mut before) = (counts.clone().sum(), 0.0);
-        for (left, count) in self.left.iter_mut().zip(counts) {
-            *left = 2.0 * before + count <= total;
-            before += count;
+    /// Splits levels with these weights evenly, which keeps a tree shallow when nothing gains.
+    /// Counts of rows would tell a weighted row from a repeated one.
+    pub fn halve(&mut self, weights: impl Iterator<Item = f64> + Clone) {
+        let (total, mut before) = (weights.clone().sum::<f64>() * (1.0 + 1e-12), 0.0);
+        let last = self.left.len() - 1;
+        for (at, (left, weight)) in self.left.iter_mut().zip(weights).enumerate() {
+            *left = at < last && 2.0 * before + weight <= total;
+            before += weight;
         }
     }
 

@@ -123,7 +123,7 @@ impl Search {
         if request.n_outputs == 1 || request.n_levels == 2 || ceiling <= request.tolerance {
             let Absolute { outputs, bends, pairs, .. } = absolute;
             if request.n_levels == 2 || ceiling <= request.tolerance {
-                best.halve(outputs[0].levels.iter().map(|curve| curve.count as f64));
+                best.halve(outputs[0].levels.iter().map(|curve| curve.weight));
             } else {
                 pairs.run(&outputs[0], bends, request.tolerance, &mut best.left, budget)?;
                 ceiling = absolute.gain(&best.left);

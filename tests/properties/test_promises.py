@@ -129,6 +129,16 @@ def test_row_order_seed_and_threads_do_not_matter(criterion, data, seed, limits,
     assert_same_splits(shuffled.fit(random_state=seed, n_jobs=n_jobs), problem.fit())
 
 
+@each_criterion
+@given(seed=seeds, n=st.integers(2, 6), ratio=st.sampled_from([1e4, 1e6, 1e8]))
+def test_the_first_of_mirrored_columns_wins_however_uneven_the_weights(criterion, seed, n, ratio):
+    rng, x = np.random.default_rng(seed), np.arange(n, dtype=float)
+    weights = rng.permutation(rng.uniform(1, 2, n) * np.where(x == 0, ratio, 1))
+    y = rng.permutation(n) if criterion in CLASS_CRITERIA else rng.lognormal(size=n)
+    tree = Problem(np.column_stack([x, -x]), ["few"] * 2, y, weights, criterion).fit().tree_
+    assert tree.feature[splits(tree)].tolist() == [0] * (n - 1)
+
+
 with_levels = problems(kinds=("nominal", "continuous", "few")).filter(
     lambda problem: "nominal" in problem.kinds
 )
@@ -229,6 +239,18 @@ def test_an_unseen_level_goes_the_same_way_whatever_the_levels_are_called(proble
     unseen = pd.DataFrame({"x0": ["never seen"]})
     trees = [each.fit(max_depth=1).tree_ for each in (problem, mirrored)]
     np.testing.assert_allclose(trees[0].predict(unseen), trees[1].predict(unseen))
+
+
+@pytest.mark.parametrize("codes", [[0, 0, 1, 1], [0, 0, 1, 2]], ids=["two levels", "three levels"])
+@each_criterion
+def test_names_do_not_route_an_unseen_level_between_equal_children(criterion, codes):
+    X, y, unseen = (
+        np.array([codes], dtype=float).T,
+        np.array([1, 1, 2, 2]),
+        pd.DataFrame({"x0": ["z"]}),
+    )
+    models = [Problem(each, ["nominal"], y, None, criterion).fit() for each in (X, 2 - X)]
+    assert models[0].predict(unseen) == models[1].predict(unseen)
 
 
 @given(with_levels, seeds)

@@ -2,7 +2,9 @@
 
 use super::classes::class_statistics;
 use super::quadratic::{self, Quadratic, quadratic_scores};
-use super::{CHANNELS, ClassSummary, Criterion, Measure, Side, WEIGHT, tie_tolerance};
+use super::{
+    CHANNELS, ClassSummary, Criterion, Measure, Side, WEIGHT, tie_tolerance, weight_rounding,
+};
 use crate::data::Row;
 use crate::vector::Real;
 
@@ -27,7 +29,7 @@ impl<const NARROW: bool> Criterion for Gini<'_, NARROW> {
     quadratic_scores!();
 
     fn tolerance(&self) -> f64 {
-        tie_tolerance(self.loss, self.total())
+        tie_tolerance(self.loss, self.total()) + weight_rounding(self.total())
     }
 }
 

@@ -205,6 +205,13 @@ pub fn merge(into: &mut [f64], cell: &[f64]) {
     }
 }
 
+/// The rounding in the weight of a side found by subtraction. It can exceed the node's loss when one
+/// row far outweighs the rest. Rows are counted only up to the size of node in which mirror-image
+/// splits tie, so that equal weights, which subtract exactly, never widen a tolerance.
+fn weight_rounding(total: &[f64]) -> f64 {
+    8.0 * f64::EPSILON * total[WEIGHT] * (64.0 / total[COUNT]).min(1.0)
+}
+
 /// Sums over more rows carry more rounding.
 fn tie_tolerance(loss: f64, total: &[f64]) -> f64 {
     loss * TIE_SHARE.max(16.0 * f64::EPSILON * total[COUNT].sqrt())

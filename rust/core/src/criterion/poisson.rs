@@ -6,6 +6,7 @@
 use super::moments::{Output, moment_statistics};
 use super::{
     CHANNELS, Criterion, Measure, MomentSummary, Rest, Side, Union, WEIGHT, tie_tolerance,
+    weight_rounding,
 };
 use crate::data::Row;
 use crate::vector::Real;
@@ -73,7 +74,13 @@ impl<const NARROW: bool> Criterion for Poisson<'_, NARROW> {
     }
 
     fn tolerance(&self) -> f64 {
+        // The most that a unit of weight adds to a divergence; no logarithm here exceeds 40.
+        let per_weight = self.node.outputs.iter().enumerate().map(|(axis, output)| {
+            let range = (output.most - output.least) * self.node.scale;
+            range * (range / self.mean(axis)).min(40.0)
+        });
         16.0 * tie_tolerance(self.loss, self.total())
+            + per_weight.sum::<f64>() * weight_rounding(self.total())
     }
 
     #[inline(always)]

@@ -2,7 +2,9 @@
 
 use super::moments::{Output, moment_statistics};
 use super::quadratic::{self, Quadratic, quadratic_scores};
-use super::{CHANNELS, Criterion, Measure, MomentSummary, Side, WEIGHT, tie_tolerance};
+use super::{
+    CHANNELS, Criterion, Measure, MomentSummary, Side, WEIGHT, tie_tolerance, weight_rounding,
+};
 use crate::data::Row;
 use crate::vector::Real;
 
@@ -30,7 +32,9 @@ impl<const NARROW: bool> Criterion for SquaredError<'_, NARROW> {
     }
 
     fn tolerance(&self) -> f64 {
-        tie_tolerance(self.loss(), self.total()) + self.node.input_rounding()
+        tie_tolerance(self.loss(), self.total())
+            + self.node.input_rounding()
+            + weight_rounding(self.total())
     }
 }
 

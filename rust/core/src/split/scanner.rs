@@ -4,7 +4,7 @@
 use super::standings::{Candidate, Cut, Standings};
 use crate::Result;
 use crate::criterion::{COUNT, Criterion, LeafLimits, Measure, Rest, Side, Union, WEIGHT};
-use crate::data::{MISSING, Row};
+use crate::data::{Kind, MISSING, RankedColumn, Row};
 use crate::vector::Real;
 
 /// Means, which are scaled to about one, are equal if closer than this.
@@ -16,6 +16,7 @@ pub struct Judge<'a, C> {
     /// The node's loss, which no gain exceeds.
     pub loss: f64,
     pub leaf: LeafLimits,
+    pub columns: &'a [RankedColumn],
     /// For each column: 1 if the value may only rise with it, -1 if only fall. Empty if all are 0.
     pub directions: &'a [i8],
     /// The range that ancestors' constraints leave for values, on the criterion's last axis.
@@ -58,7 +59,8 @@ impl<C: Criterion> Judge<'_, C> {
     }
 
     /// Which side weighs more. Equals go by their means, which no relabelling of levels changes.
-    fn heavier_left(&self, left: impl Side<f64>, by_means: bool) -> bool {
+    fn heavier_left(&self, left: impl Side<f64>, column: u32) -> bool {
+        let by_means = matches!(self.columns[column as usize].kind, Kind::Nominal { .. });
         let (criterion, total) = (self.criterion, self.criterion.total());
         let right = Rest(total, left);
         let axes = (0..criterion.axes()).take_while(|_| by_means);
@@ -117,7 +119,7 @@ impl<C: Criterion> Scanner<'_, C> {
             score,
             tiebreak,
             left_rows: left.at(COUNT) as u32,
-            heavier_left: self.judge.heavier_left(left, matches!(cut, Cut::Levels { .. })),
+            heavier_left: self.judge.heavier_left(left, column),
             middle: values[0].midpoint(values[1]),
         })
     }

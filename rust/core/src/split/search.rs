@@ -106,8 +106,14 @@ impl Searcher {
             shuffle,
         );
         let bounds = (summary.to_axis(site.bounds.0), summary.to_axis(site.bounds.1));
-        let judge =
-            &Judge { criterion, loss, leaf: plan.leaf, directions: &method.monotonic, bounds };
+        let judge = &Judge {
+            criterion,
+            loss,
+            leaf: plan.leaf,
+            columns: &ranked.columns,
+            directions: &method.monotonic,
+            bounds,
+        };
         let scanner = &mut Scanner { judge, standings: &mut self.standings };
 
         self.generators.subsets.reset();

@@ -103,9 +103,11 @@ def _brier_or_error(brier: Curve, error: Curve) -> str:
     tree is taken, unless counting errors does no clearly better than the root: its choice is then
     chance.
     """
-    best = error.choose("min")
-    is_clear = error.error[best] < error.error[-1] - 2 * error.standard_error[-1]
-    return "error" if is_clear and best < brier.choose("min") else "brier"
+    by_brier, by_error = brier.choose("min"), error.choose("min")
+    # The least of many errors is one standard error below the root's in a quarter of pure noise.
+    margin = (1 if brier.n_leaves[by_brier] > 1 else 2) * error.standard_error[-1]
+    is_clear = error.error[by_error] < error.error[-1] - margin
+    return "error" if is_clear and by_error < by_brier else "brier"
 
 
 class DecisionTreeClassifierCV(Classifier, ValidatedTree):

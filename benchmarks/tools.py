@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import scipy.stats
 import shap
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from sklearn import metrics
 from sklearn import tree as sklearn_tree
@@ -43,7 +44,7 @@ def storage(model, job: str) -> Results:
 
 
 def _render(draw):
-    figure = Figure(figsize=(16, 8))
+    figure = FigureCanvasAgg(Figure(figsize=(16, 8))).figure
     draw(ax=figure.subplots())
     figure.savefig(io.BytesIO())
 

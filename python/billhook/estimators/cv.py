@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +22,9 @@ from billhook.estimators.parameters import (
 )
 from billhook.estimators.tree import SingleTree
 from billhook.training import NUMBER_CRITERIA
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _CHOICE_CONSTRAINTS: Constraints = {
     "cv": [Interval(Integral, 2, None, closed="left"), HasMethods(["split"]), Iterable],
@@ -93,6 +96,12 @@ class ValidatedTree(SingleTree):
             scoring_=scoring,
             cv_results_=curve._asdict(),
         )
+
+    def plot_cv(self, ax: "Axes | None" = None) -> "Axes":
+        """Draws `cv_results_` with error bars, and marks this tree's size. Needs matplotlib."""
+        from billhook.plot.validation import plot_cv
+
+        return plot_cv(self.cv_results_, self.get_n_leaves(), self.scoring_, ax)
 
 
 def _brier_or_error(brier: Curve, error: Curve) -> str:

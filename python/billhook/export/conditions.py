@@ -1,7 +1,8 @@
 """What a path through a tree allows in one column, and how that reads."""
 
-import math
 from datetime import datetime, time, timedelta
+from functools import partial
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class Condition(NamedTuple):
     @classmethod
     def anything(cls, column: Column) -> "Condition":
         codes = np.arange(len(column.levels), dtype=np.int32) if column.is_categorical else None
-        return cls(column, -math.inf, math.inf, codes, column.is_categorical, True)
+        return cls(column, -inf, inf, codes, column.is_categorical, True)
 
     @property
     def name(self) -> str:
@@ -93,18 +94,19 @@ class Condition(NamedTuple):
         return f"({text})" if bracket and bool(values) + len(others) > 1 else text
 
     def _range_words(self, name: str) -> str:
-        column, above, up_to = self.column, self.above, self.up_to
+        column, above, up_to, _, _, _ = self
         if above >= up_to:
             return ""
-        if above == -math.inf and up_to == math.inf:
+        if above == -inf and up_to == inf:
             return f"{name} is not missing"
         if column.kind == "boolean":
             return f"{name} is {up_to >= 1}"
-        if above == -math.inf:
-            return f"{name} <= {bound_words(column, up_to)}"
-        if up_to == math.inf:
-            return f"{name} > {bound_words(column, above)}"
-        return f"{bound_words(column, above)} < {name} <= {bound_words(column, up_to)}"
+        say = number_words if column.kind == "number" else partial(time_words, column)
+        if above == -inf:
+            return f"{name} <= {say(up_to)}"
+        if up_to == inf:
+            return f"{name} > {say(above)}"
+        return f"{say(above)} < {name} <= {say(up_to)}"
 
     def _level_words(
         self, name: str, codes: NDArray[np.int32], max_levels: int | None, say_unseen: bool
@@ -128,10 +130,8 @@ class Condition(NamedTuple):
         return self.name, self.above, self.up_to, self.levels, self.unseen, self.missing
 
 
-def bound_words(column: Column, threshold: float) -> str:
-    """A threshold in full, since any shorter one would send some value the wrong way."""
-    if column.kind == "number":
-        return number_words(threshold)
+def time_words(column: Column, threshold: float) -> str:
+    """A threshold on dates, times or durations, in full."""
     # A column of dates accepts datetimes too, so a threshold at noon keeps its hour.
     bound = (column._replace(kind="datetime") if column.kind == "date" else column).value(threshold)
     if isinstance(bound, datetime | time):

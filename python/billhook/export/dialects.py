@@ -5,10 +5,13 @@ whatever the model takes as missing.
 """
 
 import math
+import re
 from decimal import Decimal
 from typing import ClassVar
 
 from billhook.schema import Column, clock
+
+_NUMBER = re.compile(r"-?[\d.]+")
 
 
 class Dialect:
@@ -46,11 +49,31 @@ class Dialect:
     def number(self, number: float) -> str:
         raise NotImplementedError
 
+    def answer(self, number: float) -> str:
+        """A number that is returned, and never compared."""
+        return self.number(number)
+
+    def compare(self, column: Column, threshold: float, above: bool, of_many: bool) -> str:
+        """True of the values above the threshold, or of those up to it, and of no missing one.
+
+        One `of_many` is written to compile quickly, and any other to read well.
+        """
+        # These engines rank NaN above every number, so only > needs a guard against it.
+        if column.kind == "number" and (of_many or not above):
+            cell = self._widened(column)
+            if above:
+                return f"-{cell} < {self.number(-threshold)}"
+            return f"{cell} <= {self.number(threshold)}"
+        return f"{self.quantity(column)} {'>' if above else '<='} {self.bound(column, threshold)}"
+
+    def _widened(self, column: Column) -> str:
+        # Left as it is, a float32 column could narrow the threshold.
+        return f"CAST({self.name(column.name)} AS DOUBLE PRECISION)"
+
     def quantity(self, column: Column) -> str:
         name = self.name(column.name)
         if column.kind == "number":
-            # Widened, or a float32 column could narrow the threshold. NaN compares as a number.
-            return f"NULLIF(CAST({name} AS DOUBLE PRECISION), 'NaN')"
+            return f"NULLIF({self._widened(column)}, 'NaN')"
         if column.kind == "boolean":
             return f"CAST(CAST({name} AS BOOLEAN) AS INTEGER)"
         if column.kind in ("time", "duration"):
@@ -144,30 +167,45 @@ class SQLite(Dialect):
         return str(int(value))
 
     def number(self, number: float) -> str:
-        """SQLite can misread the last bit of a decimal, so a risky one is written as a ratio."""
-        text = repr(number)
-        if len(text) <= 16 and "e" not in text:
-            error = abs(float(Decimal(text) - Decimal(number)))
-            if error <= 0.49 * math.ulp(math.nextafter(number, 0)):
-                return text
+        if _is_read_exactly(number):
+            return repr(number)
         fraction, exponent = math.frexp(number)
         steps, rest = divmod(abs(exponent - 53), 62)
         operator = " / " if exponent < 53 else " * "
         powers = map(str, [2**rest] + [2**62] * steps)
         return f"({operator.join([f'{int(fraction * 2**53)} * 1.0', *powers])})"
 
+    def answer(self, number: float) -> str:
+        is_moderate = 1e-20 < abs(number) < 1e20
+        if is_moderate and not _is_read_exactly(number):
+            return f"{number:#.18g}"
+        return self.number(number)
+
+    def compare(self, column: Column, threshold: float, above: bool, of_many: bool) -> str:
+        bound = self.bound(column, threshold)
+        if of_many:
+            # SQLite hoists each constant operand after a search through all the others, which
+            # takes minutes at 65,000. An expression that names a column stays where it is.
+            name = self.name(column.name)
+            bound = _NUMBER.sub(lambda first: f"ifnull({first[0]}, {name})", bound, count=1)
+        return f"{self.quantity(column)} {'>' if above else '<='} {bound}"
+
     def quantity(self, column: Column) -> str:
-        cell = f"NULLIF({self.name(column.name)}, '')"
+        cell = self.name(column.name)
         if column.kind == "number":
-            return f"CAST({cell} AS REAL)"
+            # A bare cast would read '' or 'NA' as zero.
+            return f"CASE {cell} WHEN CAST({cell} AS NUMERIC) THEN CAST({cell} AS REAL) END"
         if column.kind == "boolean":
-            return f"(lower({cell}) IN ('1', '1.0', 'true', 't'))"
+            return (
+                f"CASE WHEN lower({cell}) IN ('1', '1.0', 'true', 't') THEN 1 "
+                f"WHEN lower({cell}) IN ('0', '0.0', 'false', 'f') THEN 0 END"
+            )
         if column.kind == "duration":
             raise ValueError(
                 f"SQLite has no type for the durations in column {column.name!r}. Convert them to "
                 "a number, such as seconds, before the fit."
             )
-        text = f"'1970-01-01 ' || {cell}" if column.kind == "time" else self.name(column.name)
+        text = f"'1970-01-01 ' || NULLIF({cell}, '')" if column.kind == "time" else cell
         # The date functions round to milliseconds, so the fraction of a second is read apart.
         rest = f"substr({text}, 20)"
         seconds = f"strftime('%s', substr({text}, 1, 19) || ltrim({rest}, '.0123456789'))"
@@ -176,6 +214,15 @@ class SQLite(Dialect):
     def bound(self, column: Column, threshold: float) -> str:
         is_whole = column.kind != "number" and threshold.is_integer()
         return str(int(threshold)) if is_whole else self.number(threshold)
+
+
+def _is_read_exactly(number: float) -> bool:
+    """SQLite can misread a decimal's last bit if it is long, or nearly halfway to the next."""
+    text = repr(number)
+    if len(text) > 16 or "e" in text:
+        return False
+    error = abs(float(Decimal(text) - Decimal(number)))
+    return error <= 0.49 * math.ulp(math.nextafter(number, 0))
 
 
 DIALECTS = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgresql": PostgreSQL()}

@@ -19,7 +19,7 @@ def to_dot(outline: Outline, *, max_depth: int | None, max_levels: int | None, f
     for card, colour in zip(cards, colours, strict=True):
         node, parent, _, condition, prediction, support, shares, is_leaf, hidden = card
         if is_leaf:
-            parts = [condition, f"\N{RIGHTWARDS ARROW} {prediction}", support, shares]
+            parts = [condition, support, shares, f"predicts {prediction}"]
             style = f', fillcolor="{colour}"'
         else:
             parts = [condition, support, shares or f"value {prediction}", hidden]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from billhook.export.words import count_words, label_words, percent_words, rounded_words
+from billhook.export.words import label_words, percent_words, rounded_words
 
 Classes = Sequence[Sequence[Any]]
 """Each output's labels; empty for regression."""
@@ -26,7 +26,7 @@ def answers(values: NDArray[np.float64], classes: Classes) -> NDArray[Any]:
     """Nodes x outputs: the mean, or the code of the first class with the largest share."""
     if not classes:
         return values
-    return np.stack([shares.argmax(axis=1) for shares in by_output(values, classes)], axis=1)
+    return np.array([shares.argmax(axis=1) for shares in by_output(values, classes)]).T
 
 
 def predictions(values: NDArray[np.float64], classes: Classes) -> list[Any]:
@@ -60,28 +60,27 @@ def telling_digits(values: NDArray[np.float64]) -> int:
 def share_words(values: NDArray[np.float64], classes: Classes) -> list[str]:
     """For each node, its largest classes."""
     outputs = map(_largest_shares, by_output(values, classes), classes)
-    return ["; ".join(node) for node in zip(*outputs, strict=True)]
+    return list(map("; ".join, zip(*outputs, strict=True)))
 
 
 def _largest_shares(shares: NDArray[np.float64], labels: Sequence[Any]) -> list[str]:
-    codes = np.argsort(-shares, axis=1, kind="stable")[:, : SHARES_SHOWN + 1]
-    largest = np.take_along_axis(shares, codes, axis=1)
+    order = (-shares).argsort(axis=1, kind="stable").T[: SHARES_SHOWN + 1]
+    codes, largest = order.tolist(), shares[np.arange(len(shares)), order].tolist()
     words = [label_words(label) for label in labels]
-    texts = []
-    for node_codes, node_shares in zip(codes.tolist(), largest.tolist(), strict=True):
-        parts = [
-            f"{words[code]} {percent_words(share)}"
-            for code, share in zip(node_codes, node_shares, strict=True)
-            if share > 0
+    texts = [""] * len(shares)
+    for rank in range(min(SHARES_SHOWN, len(labels))):
+        comma = ", " if rank else ""
+        texts = [
+            f"{text}{comma}{words[code]} {percent_words(share)}" if share > 0 else text
+            for text, code, share in zip(texts, codes[rank], largest[rank], strict=True)
         ]
-        if len(parts) > SHARES_SHOWN:
-            parts[-1] = "..."
-        texts.append(", ".join(parts))
-    return texts
+    if len(labels) <= SHARES_SHOWN:
+        return texts
+    return [text + ", ..." * (rest > 0) for text, rest in zip(texts, largest[-1], strict=True)]
 
 
 def support_words(rows: list[int], weights: list[float] | None) -> list[str]:
-    counts = [count_words(count, "row") for count in rows]
+    counts = ["1 row" if count == 1 else f"{count:,} rows" for count in rows]
     if weights is None:
         return counts
     return [f"{n}, weight {rounded_words(w, 4)}" for n, w in zip(counts, weights, strict=True)]

@@ -15,8 +15,13 @@ from billhook.schema import Schema
 from billhook.schema.labels import to_label
 
 Sides = tuple[Condition, Condition]
+Stop = Callable[[int, int, int], bool]
+"""Given a node, the end of its subtree and its depth: whether to go no further down."""
 
 UNSTATED = "Where not shown, missing values and unseen levels take the larger branch."
+
+# Makes a named tuple in half the time that its own constructor takes.
+_new = tuple.__new__
 
 
 class Branch(NamedTuple):
@@ -74,8 +79,8 @@ class Outline:
     def values(self) -> NDArray[np.float64]:
         return self.tree.values()
 
-    def walk(self, stop: Callable[[int, int, int], bool] | None = None) -> Iterator[Branch]:
-        """Nodes in preorder, but none below one for which `stop(node, end, depth)` holds."""
+    def walk(self, stop: Stop | None = None) -> Iterator[Branch]:
+        """Nodes in preorder, down to the leaves or to where `stop` says."""
         rights, features = self.rights, self.features
         path: dict[int, Condition] = {}
         replaced: list[tuple[int, Condition | None]] = []
@@ -97,7 +102,7 @@ class Outline:
                 sides = self._split(node, path.get(features[node]))
                 pending.append((right, node, depth + 1, end, sides[1]))
                 pending.append((node + 1, node, depth + 1, right, sides[0]))
-            yield Branch(node, parent, depth, end, path, condition, sides)
+            yield _new(Branch, (node, parent, depth, end, path, condition, sides))
 
     def _split(self, node: int, reach: Condition | None) -> Sides:
         """Parts what can reach a node as the core's router does."""
@@ -111,9 +116,11 @@ class Outline:
         gap_left = missing and bool(self.missing_left[node])
         gap_right = missing and not gap_left
         if codes is None:
+            left_end = threshold if threshold < up_to else up_to
+            right_start = threshold if threshold > above else above
             return (
-                Condition(column, above, min(up_to, threshold), None, False, gap_left),
-                Condition(column, max(above, threshold), up_to, None, False, gap_right),
+                _new(Condition, (column, above, left_end, None, False, gap_left)),
+                _new(Condition, (column, right_start, up_to, None, False, gap_right)),
             )
         unseen_left = bool(self.unseen_left[node])
         listed = self.tree.listed_levels(node)
@@ -128,7 +135,7 @@ class Outline:
             Condition(column, above, up_to, codes[~go_left], unseen and not unseen_left, gap_right),
         )
 
-    def agreement(self, answers: NDArray[Any]) -> Callable[[int, int, int], bool]:
+    def agreement(self, answers: NDArray[Any]) -> Stop:
         """A `stop` for the subtrees whose leaves have equal rows in `answers`."""
         is_leaf = self.arrays["children_right"] < 0
         of_leaves = answers[is_leaf].reshape(self.tree.n_leaves, -1)
@@ -137,7 +144,7 @@ class Outline:
         run = changes[is_leaf.cumsum() - is_leaf].data
         return lambda node, end, _depth: run[node] == run[end - 1]
 
-    def folding(self, fold: bool) -> Callable[[int, int, int], bool] | None:
+    def folding(self, fold: bool) -> Stop | None:
         """If asked for, a `stop` for the subtrees that predict one thing throughout."""
         return self.agreement(outcomes.answers(self.values, self.classes)) if fold else None
 
@@ -148,12 +155,12 @@ class Outline:
 
     def prediction_words(self, nodes: list[int]) -> list[str]:
         digits = 0 if self.classes else outcomes.telling_digits(self.values)
-        return outcomes.prediction_words(self.values[nodes], self.classes, digits)
+        return outcomes.prediction_words(self.values.take(nodes, axis=0), self.classes, digits)
 
     def share_words(self, nodes: list[int]) -> list[str]:
         if not self.classes:
             return [""] * len(nodes)
-        return outcomes.share_words(self.values[nodes], self.classes)
+        return outcomes.share_words(self.values.take(nodes, axis=0), self.classes)
 
     def cards(
         self, *, max_depth: int | None, max_leaves: int | None, max_levels: int | None, fold: bool
@@ -181,11 +188,10 @@ class Outline:
             list, zip(*met, strict=True)
         )
         said = self.prediction_words(speakers), self.support(nodes), self.share_words(nodes)
-        return list(map(Card, nodes, parents, depths, conditions, *said, leaves, hiddens))
+        fields = zip(nodes, parents, depths, conditions, *said, leaves, hiddens, strict=True)
+        return [_new(Card, card) for card in fields]
 
-    def _abridging(
-        self, max_depth: int | None, max_leaves: int | None
-    ) -> Callable[[int, int, int], bool]:
+    def _abridging(self, max_depth: int | None, max_leaves: int | None) -> Stop:
         """A `stop` at a depth, and at all splits but those of the most rows."""
         check_limit("max_depth", max_depth, 0)
         check_limit("max_leaves", max_leaves, 1)

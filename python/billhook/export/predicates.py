@@ -17,14 +17,15 @@ class Reader(NamedTuple):
     cell: str
     """NULL where the value is missing."""
     constant: Callable[[Any], str]
-    """Writes a threshold or a level for comparison with `cell`."""
+    """Writes a level for comparison with `cell`."""
 
 
 class Predicates:
     """Writes the tests of one tree in one dialect."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, are_many: bool) -> None:
         self._dialect = dialect
+        self._are_many = are_many
         self._readers: dict[str, Reader] = {}
 
     def of_side(self, sides: Sides, threshold: float, missing_left: bool, side: int) -> str:
@@ -43,13 +44,13 @@ class Predicates:
         elif column.is_categorical or threshold == math.inf:
             test = "1 = 0" if tested == listed else f"{cell} IS NOT NULL"
         else:
-            test = f"{cell} {'>' if tested else '<='} {constant(threshold)}"
+            test = self._dialect.compare(column, threshold, missing_left, self._are_many)
         return test if side == tested else f"({test}) IS NOT {self._dialect.true}"
 
 
 def _reader(column: Column, dialect: Dialect) -> Reader:
     if not column.is_categorical:
-        return Reader(dialect.quantity(column), lambda value: dialect.bound(column, value))
+        return Reader(dialect.quantity(column), str)
     levels, name = column.levels, dialect.name(column.name)
     families = {family(level) for level in levels}
     if len(families) > 1:

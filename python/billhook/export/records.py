@@ -5,7 +5,7 @@ from datetime import date, time, timedelta
 from typing import Any
 
 from billhook.export import outcomes
-from billhook.export.conditions import bound_words
+from billhook.export.conditions import time_words
 from billhook.export.outline import Outline, Sides, listed_side
 from billhook.schema import Column
 
@@ -65,7 +65,7 @@ def _split(outline: Outline, node: int, sides: Sides) -> dict[str, Any]:
     else:
         record["threshold"] = threshold
         if column.kind not in ("number", "boolean"):
-            record["threshold_text"] = bound_words(column, threshold)
+            record["threshold_text"] = time_words(column, threshold)
     return record
 
 

@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 
 from billhook.export import outcomes
 from billhook.export.dialects import Dialect, find_dialect
-from billhook.export.outline import Outline
+from billhook.export.outline import Outline, Stop
 from billhook.export.predicates import Predicates
 from billhook.schema.labels import to_label
 
 # SQLite's parser overflows at about 15 such levels, and the query around them needs some too.
 MAX_NESTING = 8
+# Past this, the time to compile matters more than how the SQL reads.
+MANY_LEAVES = 1000
 
 
 class Step(NamedTuple):
@@ -36,7 +38,7 @@ def to_sql(outline: Outline, dialect: str, output: str, label: Any, target: int 
     answers, labels = _answers(outline, output, label, target)
     agrees = outline.agreement(answers)
     needs = _nesting_needs(outline, agrees)
-    predicates = Predicates(engine)
+    predicates = Predicates(engine, outline.tree.n_leaves > MANY_LEAVES)
     parts: dict[int, Step | str] = {}
     names = set()
     for node, _, _, end, _, _, sides in outline.walk(agrees):
@@ -103,10 +105,10 @@ def _constant(value: Any, engine: Dialect) -> str:
         return engine.boolean(value)
     if isinstance(value, int):
         return str(value)
-    return engine.number(value) if isinstance(value, float) else engine.text(str(value))
+    return engine.answer(value) if isinstance(value, float) else engine.text(str(value))
 
 
-def _nesting_needs(outline: Outline, agrees: Any) -> list[int]:
+def _nesting_needs(outline: Outline, agrees: Stop) -> list[int]:
     """How deep each node's CASE nests."""
     rights = outline.rights
     needs, ends = [0] * len(rights), list(range(1, len(rights) + 1))

@@ -63,7 +63,7 @@ def check_limit(name: str, limit: int | None, least: int) -> None:
     """Refuses a bad value for an option that abridges."""
     if limit is None:
         return
-    if isinstance(limit, bool) or not isinstance(limit, Integral):
+    if isinstance(limit, bool) or not isinstance(limit, int | Integral):
         raise TypeError(f"{name} must be a whole number or None; got {limit!r}.")
     if limit < least:
         raise ValueError(f"{name} must be at least {least}, or None for no limit; got {limit}.")

@@ -14,7 +14,9 @@ from billhook.export.palette import GREY
 from billhook.plot.style import LITERAL
 
 LINE_HEIGHT = 1.3
+DESCENT = 0.33
 MARGIN = 6.0
+SMALL_PIXELS = 10
 
 Point = tuple[float, float]
 
@@ -58,13 +60,22 @@ class _ScaledText(Text):
     """Text whose size is in the axes' units, so it follows resizing and zooming."""
 
     size_in_units: float
+    width_in_units: float
 
     def draw(self, renderer: RendererBase) -> None:
         (start, _), (end, _) = self.get_transform().transform([(0, 0), (1, 0)])
-        points = (end - start) / renderer.points_to_pixels(1.0)
-        if (size := self.size_in_units * points) >= 1:
-            self.get_fontproperties().set_size(size)
-            super().draw(renderer)
+        pixels, font = end - start, self.get_fontproperties()
+        size = self.size_in_units * pixels / renderer.points_to_pixels(1.0)
+        if size < 1:
+            return
+        font.set_size(size)
+        # Letters are snapped to whole pixels, which can widen small text by a fifth.
+        if self.size_in_units * pixels < SMALL_PIXELS:
+            while (
+                size > 1 and self.get_window_extent(renderer).width > self.width_in_units * pixels
+            ):
+                font.set_size(size := max(1.0, 0.93 * size))
+        super().draw(renderer)
 
 
 class Canvas:
@@ -72,14 +83,14 @@ class Canvas:
 
     def __init__(self) -> None:
         self.width = self.bottom = self.top = 0.0
-        self._texts: list[tuple[float, float, str, Pen]] = []
+        self._texts: list[tuple[float, float, float, str, Pen]] = []
         self._lines: list[list[Point]] = []
         self._boxes: list[tuple[list[Point], str, str]] = []
 
     def text(self, x: float, top: float, text: str, pen: Pen) -> Point:
         """Gives the text's width and height."""
         width, height = pen.measure(text)
-        self._texts.append((x, top + height / 2, text, pen))
+        self._texts.append((x, top + height - DESCENT * pen.size, width, text, pen))
         self._cover(x + width, top, top + height)
         return width, height
 
@@ -108,9 +119,10 @@ class Canvas:
         boxes = PolyCollection(corners, facecolors=fills, edgecolors=edges, linewidths=0.6)
         ax.add_collection(LineCollection(self._lines, colors=GREY, linewidths=0.9), autolim=False)
         ax.add_collection(boxes, autolim=False)
-        style: dict[str, Any] = {"verticalalignment": "center", "linespacing": 1.2, **LITERAL}
-        for x, y, text, pen in self._texts:
+        style: dict[str, Any] = {"verticalalignment": "baseline", "linespacing": 1.2, **LITERAL}
+        for x, y, width, text, pen in self._texts:
             artist = _ScaledText(x, y, text, color=pen.colour, fontproperties=pen.font, **style)
             artist.size_in_units = pen.size
+            artist.width_in_units = width
             artist.set_in_layout(False)
             ax.add_artist(artist)

@@ -16,6 +16,8 @@ def plot_importances(
     check_limit("max_columns", max_columns, 1)
     order = np.argsort(-importances, kind="stable")
     shown = order[:max_columns]
+    if len(shown) < len(order):
+        shown = shown[importances[shown] > 0]
     names = [wrapped(name_words(schema.column(at).name), 36) for at in shown.tolist()]
     shares, colours = importances[shown].tolist(), [BLUE] * len(shown)
     if n_others := len(order) - len(shown):

@@ -82,7 +82,7 @@ def _box(card: Card, pens: Pens, has_bar: bool) -> Box:
     else:
         length, figures = 28, card.support
     if not card.is_leaf and not card.shares:
-        figures += f": {card.prediction}"
+        figures += f": value {card.prediction}"
     lines = [
         (wrapped(card.condition, length), pens.condition),
         (wrapped(figures, length + 12), pens.figures),

@@ -1,0 +1,133 @@
+"""Pictures hold the tree's words, with none over another."""
+
+import base64
+import io
+import re
+import sys
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from matplotlib.image import imread
+from matplotlib.transforms import Bbox
+from sklearn import config_context
+
+import billhook as bh
+from tests import samples
+
+pyplot.switch_backend("agg")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")
+
+
+def wordy_tree(kind="classes", n_leaves=30):
+    rng = np.random.default_rng(0)
+    long = "a rather long name, WITH WIDE LETTERS, for "
+    X = pd.DataFrame({long + "a number": rng.normal(size=400), "n": rng.integers(0, 50, 400)})
+    X[long + "levels"] = rng.choice([f"{long}level {at}" for at in range(6)], 400)
+    if kind == "classes":
+        y = rng.choice([f"{long}class {at}" for at in range(10)], 400)
+        return bh.DecisionTreeClassifier(max_leaf_nodes=n_leaves).fit(X, y)
+    y = rng.normal(size=(400, 12) if kind == "outputs" else 400)
+    return bh.DecisionTreeRegressor(max_leaf_nodes=n_leaves).fit(X, y)
+
+
+def words_on(ax):
+    return " ".join(text.get_text() for text in ax.texts).replace("\n", " ")
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"), [("classes", None), ("means", None), ("outputs", None), ("means", (9, 7))]
+)
+def test_nothing_overlaps_at_30_leaves(kind, size):
+    model = wordy_tree(kind)
+    assert model.get_n_leaves() == 30
+    ax = model.plot(pyplot.subplots(figsize=size, dpi=200)[1] if size else None)
+    ax.figure.draw_without_rendering()
+    texts = [text.get_window_extent() for text in ax.texts]
+    shapes = ax.collections[1]
+    boxes = [
+        Bbox(ax.transData.transform(path.get_extents().get_points()[[[0, 1], [1, 0]], [0, 1]]))
+        for path, edge in zip(shapes.get_paths(), shapes.get_edgecolors(), strict=True)
+        if edge[3]
+    ]
+    assert len(boxes) == 59
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert not any(a.fully_overlaps(b) for a, b in combinations(texts, 2))
+    for text in texts:
+        for box in [ax.bbox, *(box for box in boxes if box.overlaps(text))]:
+            assert all(box.contains(*corner) for corner in text.corners())
+
+
+def test_a_large_tree_is_abridged_visibly():
+    model, _ = samples.deep_tree(1500)
+    assert "1,496 leaves not shown" in words_on(model.plot(max_leaves=6))
+
+
+def test_a_single_leaf():
+    model = bh.DecisionTreeRegressor().fit([[0], [1]], [2.5, 2.5])
+    assert words_on(model.plot()) == "all rows 2 rows 2.5"
+    assert [bar.get_width() for bar in model.plot_importances().patches] == [0]
+
+
+def test_awkward_words_stay_text():
+    model, _ = samples.awkward_tree()
+    for ax in (model.plot(max_leaves=8), model.plot_importances()):
+        svg = io.StringIO()
+        with pyplot.rc_context({"svg.fonttype": "none"}):
+            ax.figure.savefig(svg, format="svg")
+        assert "$x^2$ \\" in svg.getvalue()
+        assert "<b>" not in svg.getvalue()
+
+
+@pytest.mark.parametrize("model", [bh.DecisionTreeRegressor(), bh.RandomForestRegressor(5)])
+def test_importances_come_largest_first(model):
+    X = np.random.default_rng(0).normal(size=(200, 5))
+    model.fit(X, X @ [0, 2, 0, 5, 0])
+    ax = model.plot_importances(max_columns=2)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["x3", "x1", "3 other columns"]
+    widths = [bar.get_width() for bar in ax.patches]
+    assert widths[:2] == model.feature_importances_[[3, 1]].tolist()
+    assert sum(widths) == pytest.approx(1)
+
+
+def test_a_notebook_shows_a_fitted_tree_and_leaves_no_figure_open():
+    assert "<img" not in bh.DecisionTreeClassifier()._repr_mimebundle_()["text/html"]
+    model = wordy_tree(n_leaves=3)
+    page = model._repr_mimebundle_()["text/html"]
+    png = base64.b64decode(re.search('base64,([^"]+)', page)[1])
+    assert imread(io.BytesIO(png)).std() > 0
+    assert not pyplot.get_fignums()
+    with config_context(display="text"):
+        assert list(model._repr_mimebundle_()) == ["text/plain"]
+
+
+def test_without_matplotlib_a_notebook_shows_text_and_plot_names_the_remedy(monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("billhook.plot")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    model = bh.DecisionTreeClassifier().fit([[0], [1]], ["<b>", "a"])
+    assert "-&gt; &lt;b&gt;" in model._repr_html_()
+    with pytest.raises(ImportError, match=r"billhook\[plot\]"):
+        model.plot()
+
+
+@pytest.mark.parametrize("n_rows", [20, 600])
+@pytest.mark.parametrize("estimator", [bh.DecisionTreeClassifierCV, bh.DecisionTreeRegressorCV])
+def test_the_cross_validation_curve_shows_its_bars_and_choice(estimator, n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 2))
+    model = estimator(rule="1se", cv=5).fit(X[:, :1], (X.sum(axis=1) > 0).astype(int))
+    results, ax = model.cv_results_, model.plot_cv()
+    ax.figure.draw_without_rendering()
+    sizes = results["n_leaves"].tolist()
+    assert ax.lines[0].get_xydata().T.tolist() == [sizes, results["error"].tolist()]
+    assert ax.lines[-1].get_xdata() == model.get_n_leaves()
+    for (size, low), (_, high) in ax.collections[0].get_segments():
+        assert (high - low) / 2 == pytest.approx(results["standard_error"][sizes.index(size)])
+    assert model.to_text(max_depth=None).count("->") == model.get_n_leaves()

@@ -90,8 +90,17 @@ impl SparseRows<'_> {
             && self.starts.is_sorted()
             && self.starts[n_rows] as usize == self.columns.len()
             && self.values.len() == self.columns.len()
-            && self.columns.iter().all(|&column| (column as usize) < n_columns)
-            && (0..n_rows).all(|row| self.columns[self.span(row)].is_sorted_by(|a, b| a < b))
+            && (self.columns.iter().map(|&column| column as u32).max())
+                .is_none_or(|last| (last as usize) < n_columns)
+            && self.rows_increase()
+    }
+
+    /// Columns may fall only where a row begins. Counting is much quicker than a loop for each row.
+    fn rows_increase(&self) -> bool {
+        let falls_at = |at: usize| self.columns[at - 1] >= self.columns[at];
+        let beginnings = self.starts.windows(2).filter(|row| 0 < row[0] && row[0] < row[1]);
+        let allowed = beginnings.filter(|row| falls_at(row[0] as usize)).count();
+        self.columns.windows(2).filter(|pair| pair[0] >= pair[1]).count() == allowed
     }
 }
 

@@ -3,7 +3,6 @@
 
 use super::{Ragged, Rule, Test};
 use crate::data::{Kind, Table};
-use crate::runtime::Context;
 use crate::{Result, memory};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -155,15 +154,5 @@ impl Tree {
     /// The leaf that one row reaches.
     pub fn leaf(&self, table: &Table, row: usize) -> usize {
         self.path(|column| table.value(row, column)).last().unwrap_or(0)
-    }
-
-    /// The leaf that each of `rows` reaches, on this thread. Infinities are not looked for.
-    pub fn apply(&self, table: &Table, rows: &[u32], context: &Context) -> Result<Vec<u32>> {
-        let mut leaves = memory::with_capacity(rows.len())?;
-        for rows in rows.chunks(1024) {
-            context.check()?;
-            leaves.extend(rows.iter().map(|&row| self.leaf(table, row as usize) as u32));
-        }
-        Ok(leaves)
     }
 }

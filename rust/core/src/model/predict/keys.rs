@@ -147,7 +147,7 @@ impl Keys {
         if self.keys.len() < len {
             self.keys = memory::filled(len, 0_f32.key())?;
         } else if let Base::Sparse(sparse) = table.base() {
-            scatter(slots, sparse, self.rows(), &mut self.keys, |_| 0_f32.key());
+            self.erase(slots, sparse);
         }
         self.rows = rows.clone();
         let suspect = dispatch!(vector::level(), _ => self.convert(slots, table, padded));
@@ -158,22 +158,18 @@ impl Keys {
     /// Answers whether an infinity was met.
     #[inline(always)]
     fn convert(&mut self, slots: &Slots, table: &Table, padded: usize) -> bool {
-        let (rows, keys) = (self.rows(), &mut self.keys[..]);
+        let rows = self.rows();
+        self.strides = Strides { row: 1, slot: padded };
         let by_row = match table.base() {
             Base::None => None,
-            Base::F32(matrix) => convert_rows(slots, matrix.slice(s![rows.clone(), ..]), keys),
-            Base::F64(matrix) => convert_rows(slots, matrix.slice(s![rows.clone(), ..]), keys),
+            Base::F32(matrix) => self.convert_rows(slots, matrix.slice(s![rows.clone(), ..])),
+            Base::F64(matrix) => self.convert_rows(slots, matrix.slice(s![rows.clone(), ..])),
             Base::Sparse(sparse) => {
-                scatter(slots, sparse, rows.clone(), keys, f64::key);
-                let stored = sparse.starts[rows.start] as usize..sparse.starts[rows.end] as usize;
-                Some(any_infinite(&sparse.values[stored]))
+                self.scatter(slots, sparse, f64::key);
+                Some(any_infinite(&sparse.values[self.stored(sparse)]))
             }
         };
-        self.strides = match by_row {
-            Some(_) => Strides { row: slots.width(), slot: 1 },
-            None => Strides { row: 1, slot: padded },
-        };
-        let mut suspect = by_row.unwrap_or(false);
+        let (keys, mut suspect) = (&mut self.keys[..], by_row.unwrap_or(false));
         for (column, &reading) in slots.readings.iter().enumerate() {
             if by_row.is_some() && reading != Reading::AsLevel && !table.is_single(column) {
                 continue;
@@ -199,33 +195,64 @@ impl Keys {
         }
         suspect
     }
+
+    /// `None` if the cells of a row are not side by side.
+    #[inline(always)]
+    fn convert_rows<T: Number>(&mut self, slots: &Slots, matrix: ArrayView2<T>) -> Option<bool> {
+        matrix.row(0).as_slice()?;
+        self.strides = Strides { row: slots.width(), slot: 1 };
+        let whole = slots.width() == matrix.ncols();
+        if let Some(cells) = matrix.as_slice().filter(|_| whole) {
+            return Some(convert_run(cells, &mut self.keys, T::key, T::infinite));
+        }
+        let mut suspect = false;
+        for (row, keys) in matrix.rows().into_iter().zip(self.keys.chunks_exact_mut(slots.width()))
+        {
+            let cells = row.as_slice()?;
+            if whole {
+                suspect |= convert_run(cells, keys, T::key, T::infinite);
+            } else {
+                suspect |= any_infinite(cells);
+                for (key, &column) in keys.iter_mut().zip(&slots.columns) {
+                    *key = cells[column as usize].key();
+                }
+            }
+        }
+        Some(suspect)
+    }
+
+    fn stored(&self, sparse: SparseRows) -> Range<usize> {
+        sparse.starts[self.rows.start] as usize..sparse.starts[self.rows.end] as usize
+    }
+
+    /// Writes a key for each stored cell; the rest stay those of zero. Sparse keys lie by column,
+    /// since most rows take the same path and so read the same columns.
+    #[inline(always)]
+    fn scatter(&mut self, slots: &Slots, sparse: SparseRows, key_of: impl Fn(f64) -> u32) {
+        for (offset, row) in self.rows().enumerate() {
+            let span = sparse.span(row);
+            for (&column, &value) in sparse.columns[span.clone()].iter().zip(&sparse.values[span]) {
+                let slot = slots.of_column[column as usize];
+                if slot != NO_SLOT {
+                    self.keys[slot as usize * self.strides.slot + offset] = key_of(value);
+                }
+            }
+        }
+    }
+
+    /// Undoes `scatter`, in whichever way writes less.
+    fn erase(&mut self, slots: &Slots, sparse: SparseRows) {
+        if self.keys.len() <= 16 * self.stored(sparse).len() {
+            self.keys.fill(0_f32.key());
+        } else {
+            self.scatter(slots, sparse, |_| 0_f32.key());
+        }
+    }
 }
 
 pub fn reject_infinities(table: &Table, rows: Range<usize>) -> Result<()> {
     let holds_one = |&column: &usize| rows.clone().any(|row| table.value(row, column).infinite());
     (0..table.n_columns()).find(holds_one).map_or(Ok(()), |column| Err(Error::infinite(column)))
-}
-
-/// `None` if the cells of a row are not side by side.
-#[inline(always)]
-fn convert_rows<T: Number>(slots: &Slots, matrix: ArrayView2<T>, keys: &mut [u32]) -> Option<bool> {
-    let whole = slots.width() == matrix.ncols();
-    if let Some(cells) = matrix.as_slice().filter(|_| whole) {
-        return Some(convert_run(cells, keys, T::key, T::infinite));
-    }
-    let mut suspect = false;
-    for (row, keys) in matrix.rows().into_iter().zip(keys.chunks_exact_mut(slots.width())) {
-        let cells = row.as_slice()?;
-        if whole {
-            suspect |= convert_run(cells, keys, T::key, T::infinite);
-        } else {
-            suspect |= any_infinite(cells);
-            for (key, &column) in keys.iter_mut().zip(&slots.columns) {
-                *key = cells[column as usize].key();
-            }
-        }
-    }
-    Some(suspect)
 }
 
 #[inline(always)]
@@ -246,24 +273,6 @@ fn convert_run<T: Copy>(
 #[inline(always)]
 fn any_infinite<T: Number>(cells: &[T]) -> bool {
     cells.iter().fold(false, |found, cell| found | cell.infinite())
-}
-
-/// Writes a key for each stored cell. All other keys stay those of zero.
-fn scatter(
-    slots: &Slots,
-    sparse: SparseRows,
-    rows: Range<usize>,
-    keys: &mut [u32],
-    key_of: impl Fn(f64) -> u32,
-) {
-    let mut unread = 0;
-    for (row, keys) in rows.zip(keys.chunks_exact_mut(slots.width())) {
-        let span = sparse.span(row);
-        for (&column, &value) in sparse.columns[span.clone()].iter().zip(&sparse.values[span]) {
-            let slot = slots.of_column[column as usize] as usize;
-            *keys.get_mut(slot).unwrap_or(&mut unread) = key_of(value);
-        }
-    }
 }
 
 /// One slot of every row; empty for a column that is only checked. Its methods answer whether an

@@ -18,7 +18,7 @@ use steps::{Outcome, Program};
 use walk::{WALKERS, Walkers};
 
 use super::{Tree, Values};
-use crate::data::Table;
+use crate::data::{Base, Table};
 use crate::runtime::Context;
 use crate::{Error, Result, memory};
 
@@ -157,7 +157,7 @@ impl Predictor {
         if width == 0 || results.len() != table.n_rows() * width {
             return Err(Error::invalid("the results do not fit the model and the table"));
         }
-        let block_rows = self.block_rows(table.n_rows(), context.threads());
+        let block_rows = self.block_rows(table, context.threads());
         let blocks = results.chunks_mut(block_rows * width).enumerate();
         let outcomes = context.map_with(blocks, |scratch: &mut Scratch, (at, results)| {
             let (Scratch { keys, rows, sums }, n_rows) = (scratch, results.len() / width);
@@ -171,9 +171,12 @@ impl Predictor {
     }
 
     /// Blocks are even, and come out at the same number for each thread.
-    fn block_rows(&self, n_rows: usize, threads: usize) -> usize {
+    fn block_rows(&self, table: &Table, threads: usize) -> usize {
+        // Dense columns are read in runs, which should be long.
+        let least = if matches!(table.base(), Base::Sparse(_)) { 48 } else { WALKERS };
+        let n_rows = table.n_rows();
         let row_bytes = 4 * self.slots.width() + 4 * self.shape().n_channels();
-        let cached = (BLOCK_BYTES_PER_TREE * self.trees.len() / row_bytes).max(WALKERS);
+        let cached = (BLOCK_BYTES_PER_TREE * self.trees.len() / row_bytes).max(least);
         let most = cached.min(MAX_BLOCK_BYTES / row_bytes).max(1);
         n_rows.div_ceil(n_rows.div_ceil(most).max(1).next_multiple_of(threads)).max(1)
     }

@@ -87,13 +87,16 @@ impl Walk<'_> {
             for first in (0..n_active).step_by(ABREAST) {
                 let group: [usize; ABREAST] =
                     std::array::from_fn(|lane| usize::from(active[first + lane]));
-                let origins = group.map(|walker| walkers.origins[walker]);
-                let from = group.map(|walker| walkers.steps[walker]);
-                let to =
-                    self.advance::<BITMAPS, STRIDED>(origins, from, n_steps).unwrap_or_else(|| {
-                        group.map(|walker| self.advance_in_doubt(walkers, walker, n_steps))
-                    });
-                for (walker, at) in group.into_iter().zip(to) {
+                let rows = group.map(|walker| self.row(walkers.origins[walker]));
+                let mut steps = group.map(|walker| walkers.steps[walker]);
+                for _ in 0..n_steps {
+                    for lane in 0..ABREAST {
+                        let (row, at) = (rows[lane], steps[lane]);
+                        steps[lane] = (self.follow::<BITMAPS, STRIDED>(row, at))
+                            .unwrap_or_else(|| self.settle(active[first + lane].into(), at));
+                    }
+                }
+                for (walker, at) in group.into_iter().zip(steps) {
                     walkers.steps[walker] = at;
                     active[kept] = walker as u16;
                     kept += usize::from(!self.step(at).is_leaf());
@@ -103,38 +106,15 @@ impl Walk<'_> {
         }
     }
 
-    /// `None` if a key met its equal.
-    #[inline(always)]
-    fn advance<const BITMAPS: bool, const STRIDED: bool>(
-        &self,
-        origins: [u32; ABREAST],
-        mut steps: [u32; ABREAST],
-        n_steps: usize,
-    ) -> Option<[u32; ABREAST]> {
-        let rows = origins.map(|origin| self.row(origin));
-        for _ in 0..n_steps {
-            for lane in 0..ABREAST {
-                steps[lane] = self.follow::<BITMAPS, STRIDED>(rows[lane], steps[lane])?;
-            }
-        }
-        Some(steps)
-    }
-
+    /// Asks the rule itself.
     #[cold]
     #[inline(never)]
-    fn advance_in_doubt(&self, walkers: &Walkers, walker: usize, n_steps: usize) -> u32 {
-        let (row, mut at) = (self.row(walkers.origins[walker]), walkers.steps[walker]);
-        for _ in 0..n_steps {
-            if self.step(at).is_leaf() {
-                break;
-            }
-            at = self.follow::<true, true>(row, at).unwrap_or_else(|| {
-                self.step(at).next + u32::from(!(self.goes_left)(walker, self.program.node(at)))
-            });
-        }
-        at
+    fn settle(&self, walker: usize, at: u32) -> u32 {
+        let step = self.step(at);
+        step.next + u32::from(!step.is_leaf() && !(self.goes_left)(walker, self.program.node(at)))
     }
 
+    /// `None` if the key leaves the side in doubt.
     #[inline(always)]
     fn follow<const BITMAPS: bool, const STRIDED: bool>(
         &self,

@@ -77,7 +77,10 @@ impl<'a> Ranked<'a> {
         };
         let cells = memory::zeroed((stored.len().div_ceil(LANES) * n_rows + 1) * LANES)?;
         let mut ranked = Self { columns, stored, sparse, cells };
-        let blocks = context.threads().div_ceil(LANES).max(WAVE_CELLS / (n_rows * LANES));
+        // A column being ranked takes about seven times its own room, so only a share are at once.
+        let share = ranked.stored.len() / (6 * LANES);
+        let blocks =
+            context.threads().div_ceil(LANES).min(share).max(WAVE_CELLS / (n_rows * LANES)).max(1);
         let wave = (blocks * LANES).min(ranked.stored.len()).max(1);
         let (mut ranks, mut scratch) = (memory::zeroed(wave * n_rows)?, Scratch::default());
         for first in (0..ranked.stored.len()).step_by(wave) {

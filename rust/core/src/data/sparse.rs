@@ -5,6 +5,9 @@ use super::{SparseRows, Table};
 use crate::runtime::Context;
 use crate::{Error, Result, memory};
 
+/// Columns sorted by one task.
+const SORTED_TOGETHER: usize = 16;
+
 /// All cells are ranked together, so one rank stands for zero in every column.
 pub struct SparseRanks<'a> {
     pub rows: SparseRows<'a>,
@@ -27,7 +30,8 @@ impl<'a> SparseRanks<'a> {
             if value.is_infinite() {
                 return Err(Error::infinite(column as usize));
             }
-            let value = if table.column(column as usize).is_some() { 0.0 } else { value };
+            let is_single = table.has_singles() && table.column(column as usize).is_some();
+            let value = if is_single { 0.0 } else { value };
             starts[column as usize] += usize::from(value != 0.0);
             values.push(value);
         }
@@ -51,12 +55,17 @@ impl<'a> SparseRanks<'a> {
                 by_column[*start] = u64::from(ranks[at]) << 32 | row as u64;
             }
         }
-        for (column, span) in starts.windows(2).enumerate() {
-            if column % 256 == 0 || span[1] - span[0] > 1 << 14 {
-                context.check()?;
+        let mut unsorted = &mut by_column[..];
+        let batches = (0..table.n_columns()).step_by(SORTED_TOGETHER).filter_map(|first| {
+            let starts = &starts[first..=table.n_columns().min(first + SORTED_TOGETHER)];
+            Some((starts, unsorted.split_off_mut(..starts[starts.len() - 1] - starts[0])?))
+        });
+        context.map(batches, |(starts, cells)| {
+            for span in starts.windows(2) {
+                cells[span[0] - starts[0]..span[1] - starts[0]].sort_unstable();
             }
-            by_column[span[0]..span[1]].sort_unstable();
-        }
+            Ok(())
+        })?;
         Ok(Self { rows, ranks, zero, starts, by_column })
     }
 

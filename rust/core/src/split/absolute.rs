@@ -3,7 +3,8 @@
 //! One pass from each end gives every prefix's and every suffix's loss. Limits, constraints and ties
 //! are the scanner's, as for any other criterion.
 
-use super::scanner::{Place, Scanner, count_present};
+use super::plan::Site;
+use super::scanner::{Place, Scanner, add_rows, count_present, ends_run};
 use super::standings::Cut;
 use crate::criterion::{Criterion, Medians};
 use crate::data::Row;
@@ -46,24 +47,22 @@ impl Absolute<'_> {
         &mut self,
         scanner: &mut Scanner<C>,
         (column, only): (u32, Option<Cut>),
-        (rows, sorted): (&[Row], &[u64]),
+        (site, sorted): (&Site, &[u64]),
     ) -> Result<()> {
-        let (judge, present) = (scanner.judge, count_present(sorted));
+        let (judge, rows, present) = (scanner.judge, site.rows, count_present(sorted));
         let (missing, direction) = (sorted.len() - present, judge.direction(column));
         let Buffers { sums, order, sides, cells } = &mut *self.buffers;
-        appraise(self.node, (rows, sorted), direction != 0.0, sums, &mut sides[0])?;
+        appraise(self.node, (site, sorted), direction != 0.0, sums, &mut sides[0])?;
         if missing > 0 {
             let order = memory::scratch(order, sorted.len())?;
             order.copy_from_slice(sorted);
             order.rotate_right(missing);
-            appraise(self.node, (rows, order), direction != 0.0, sums, &mut sides[1])?;
+            appraise(self.node, (site, order), direction != 0.0, sums, &mut sides[1])?;
         }
         let cells = memory::scratch(cells, 2 * judge.criterion.width())?;
         cells.fill(0.0);
         let (alone, with_missing) = cells.split_at_mut(judge.criterion.width());
-        sorted[present..]
-            .iter()
-            .for_each(|&key| judge.criterion.add(&rows[key as u32 as usize], with_missing));
+        add_rows(judge.criterion, rows, &sorted[present..], with_missing);
         for (at, &key) in sorted[..present].iter().enumerate() {
             judge.criterion.add(&rows[key as u32 as usize], alone);
             judge.criterion.add(&rows[key as u32 as usize], with_missing);
@@ -75,12 +74,15 @@ impl Absolute<'_> {
             for (left, count, missing_left) in
                 options.into_iter().take(1 + usize::from(missing > 0))
             {
-                if !judge.leaf.score(judge.criterion, left).is_finite() {
+                let Some(&Sides { loss, medians }) =
+                    sides[usize::from(missing_left)][..sorted.len()].get(count)
+                else {
                     continue;
-                }
-                let Sides { loss, medians } = sides[usize::from(missing_left)][count];
+                };
                 let gain = judge.if_monotonic(self.node.loss - loss, medians, direction);
-                if scanner.standings.could_win(column, gain) {
+                if scanner.standings.could_win(column, gain)
+                    && judge.leaf.score(judge.criterion, left).is_finite()
+                {
                     let place =
                         Place { column, cut, missing_left: (missing > 0).then_some(missing_left) };
                     scanner.enter(place, left, (gain, 0.0), medians)?;
@@ -91,14 +93,10 @@ impl Absolute<'_> {
     }
 }
 
-fn ends_run(keys: &[u64], at: usize) -> bool {
-    keys.get(at + 1).is_none_or(|next| next >> 32 != keys[at] >> 32)
-}
-
 /// Sets `sides[count]` wherever the first `count` keys end a run of equal ranks.
 fn appraise(
     node: &Medians,
-    (rows, keys): (&[Row], &[u64]),
+    (site, keys): (&Site, &[u64]),
     with_medians: bool,
     sums: &mut Vec<[f64; 2]>,
     sides: &mut Vec<Sides>,
@@ -106,8 +104,11 @@ fn appraise(
     let sides = memory::scratch(sides, keys.len())?;
     sides.fill(Sides::default());
     for (output, side) in (0..node.medians.len()).flat_map(|output| [(output, 0), (output, 1)]) {
-        let mut set = node.accumulator(output, rows, sums)?;
+        let mut set = node.accumulator(output, site.rows, sums)?;
         for step in 1..keys.len() {
+            if step % (1 << 16) == 0 {
+                site.context.check()?;
+            }
             let count = if side == 0 { step } else { keys.len() - step };
             set.add(keys[count - 1 + side] as u32 as usize);
             if ends_run(keys, count - 1) {

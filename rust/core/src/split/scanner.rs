@@ -3,7 +3,7 @@
 
 use super::standings::{Candidate, Cut, Standings};
 use crate::Result;
-use crate::criterion::{COUNT, Criterion, LeafLimits, Measure, Rest, Side, Union, WEIGHT};
+use crate::criterion::{COUNT, Criterion, LeafLimits, Measure, Rest, Side, Union, WEIGHT, merge};
 use crate::data::{Kind, MISSING, RankedColumn, Row};
 use crate::vector::Real;
 
@@ -143,7 +143,7 @@ impl<'a> Ascent<'a> {
     }
 
     /// Offers the rows so far as the left side, without the missing rows and then with them.
-    #[inline]
+    #[inline(never)]
     pub fn cut<C: Criterion>(&self, scanner: &mut Scanner<C>, cut: Cut) -> Result<()> {
         let (column, left, missing) = (self.column, &*self.left, &*self.missing);
         let has_missing = missing[COUNT] > 0.0;
@@ -163,11 +163,23 @@ impl<'a> Ascent<'a> {
         rows: &[Row],
         keys: &[u64],
     ) -> Result<()> {
+        let (judge, direction) = (scanner.judge, scanner.judge.direction(self.column));
+        let (has_missing, mut floor) = (self.missing[COUNT] > 0.0, scanner.standings.floor());
+        // A narrow cell stays in registers, and is written back only for a cut that could win.
+        let mut narrow = [self.left[0], self.left[1], self.left[2], self.left[3]];
         for (at, &key) in keys.iter().enumerate() {
-            scanner.judge.criterion.add(&rows[key as u32 as usize], self.left);
-            if keys.get(at + 1).is_none_or(|next| next >> 32 != key >> 32) {
+            let left = if C::NARROW { &mut narrow } else { &mut *self.left };
+            judge.criterion.add(&rows[key as u32 as usize], left);
+            if ends_run(keys, at) && (has_missing || judge.score(&*left, direction) >= floor) {
+                if C::NARROW {
+                    self.left[..4].copy_from_slice(&narrow);
+                }
                 self.cut(scanner, Cut::Rank((key >> 32) as u32))?;
+                floor = scanner.standings.floor();
             }
+        }
+        if C::NARROW {
+            self.left[..4].copy_from_slice(&narrow);
         }
         Ok(())
     }
@@ -180,7 +192,7 @@ impl<'a> Ascent<'a> {
         keys: &'k [u64],
     ) -> &'k [u64] {
         let (present, missing) = keys.split_at(count_present(keys));
-        missing.iter().for_each(|&key| criterion.add(&rows[key as u32 as usize], self.missing));
+        add_rows(criterion, rows, missing, self.missing);
         present
     }
 }
@@ -188,4 +200,18 @@ impl<'a> Ascent<'a> {
 /// How many of these sorted keys are not of missing values.
 pub fn count_present(keys: &[u64]) -> usize {
     keys.partition_point(|key| key >> 32 < MISSING.into())
+}
+
+/// Whether the next key, if any, has another rank.
+#[inline(always)]
+pub fn ends_run(keys: &[u64], at: usize) -> bool {
+    keys.get(at + 1).is_none_or(|next| next >> 32 != keys[at] >> 32)
+}
+
+/// Adds the rows that these keys index to a cell.
+pub fn add_rows<C: Criterion>(criterion: &C, rows: &[Row], keys: &[u64], cell: &mut [f64]) {
+    let mut narrow = [0.0; 4];
+    let sum = if C::NARROW { &mut narrow } else { &mut *cell };
+    keys.iter().for_each(|&key| criterion.add(&rows[key as u32 as usize], sum));
+    merge(cell, &narrow);
 }

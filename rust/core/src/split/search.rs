@@ -5,19 +5,19 @@ use std::collections::BinaryHeap;
 use rand::SeedableRng;
 use rand_xoshiro::SplitMix64;
 
-use super::absolute::{self, Absolute};
+use super::absolute::Absolute;
 use super::divide::Split;
 use super::draw::{Deck, mix};
 use super::plan::{Kernel, Lineup, Site};
-use super::scanner::{Ascent, Judge, Scanner};
-use super::sorted;
-use super::sparse::SparseCells;
+use super::scanner::{Judge, Scanner};
+use super::sorted::Plain;
+use super::sparse::SparseSearch;
 use super::standings::{Candidate, Cut, Standings};
 use super::subsets::Subsets;
 use super::summary::{Summary, with_criterion};
 use super::thresholds::Thresholds;
 use crate::criterion::{COUNT, Criterion, Measure, Medians};
-use crate::data::{Kind, SparseRanks};
+use crate::data::Kind;
 use crate::{Result, memory};
 
 /// With more columns than this, dealing them one by one until one can split is slow on sparse data.
@@ -39,17 +39,8 @@ pub struct Searcher {
 struct Generators {
     thresholds: Thresholds,
     subsets: Subsets,
-    sparse: SparseCells,
+    sparse: SparseSearch,
     plain: Plain,
-}
-
-/// What the generators that take one column at a time need.
-#[derive(Default)]
-struct Plain {
-    absolute: absolute::Buffers,
-    ascent: Vec<f64>,
-    zeros: Vec<f64>,
-    keys: Vec<u64>,
 }
 
 impl Searcher {
@@ -162,10 +153,9 @@ impl Searcher {
         let turn = |column: u32| (mix(!site.seed, column.into()), column);
         let mut turns = Vec::new();
         if let Some(sparse) = &ranked.sparse {
-            let found = generators.sparse.collect(shape(site, sparse), site.rows, None)?;
+            let found = generators.sparse.present(site, sparse)?;
             memory::reserve(&mut turns, found.len() + ranked.stored.len())?;
-            let columns = found.iter().map(|(column, _)| column).chain(&ranked.stored);
-            turns.extend(columns.copied().map(turn));
+            turns.extend(found.chain(ranked.stored.iter().copied()).map(turn));
         } else {
             memory::reserve(&mut turns, n_columns)?;
             turns.extend((0..n_columns as u32).map(turn));
@@ -176,10 +166,6 @@ impl Searcher {
         {}
         Ok(())
     }
-}
-
-fn shape<'a>(site: &Site, sparse: &'a SparseRanks) -> (&'a SparseRanks<'a>, usize, usize) {
-    (sparse, site.plan.data.table.n_rows(), site.plan.data.table.n_columns())
 }
 
 impl Generators {
@@ -205,67 +191,17 @@ impl Generators {
         (lineup, is_all): (&Lineup, bool),
         medians: Option<&Medians>,
     ) -> Result<()> {
-        let (plan, ranked) = (site.plan, site.plan.data.ranked);
-        let by_ranks = medians.is_none() && !plan.method.random_splitter;
-        let mut keys = std::mem::take(&mut self.plain.keys);
-        if by_ranks && plan.kernel != Some(Kernel::Sorted) && !scanner.standings.keep_all {
+        let plan = site.plan;
+        let by_cells = medians.is_none() && !plan.method.random_splitter;
+        if by_cells && plan.kernel != Some(Kernel::Sorted) && !scanner.standings.keep_all {
             self.thresholds.search(scanner, site, &lineup.groups)?;
         } else {
             for &column in &lineup.dense {
-                let ranks = ranked.ranks(column).expect("the column is dense");
-                let keys = sorted::dense_keys(ranks, site.rows, &mut keys)?;
-                self.plain.search(scanner, site, (column, keys), medians)?;
+                self.plain.search_dense(scanner, site, column, medians)?;
             }
         }
-        if let Some(sparse) = ranked.sparse.as_ref().filter(|_| !lineup.sparse.is_empty()) {
-            let wanted = (!is_all).then_some(&*lineup.sparse);
-            for (column, stored) in self.sparse.collect(shape(site, sparse), site.rows, wanted)? {
-                if by_ranks {
-                    let Plain { ascent, zeros, .. } = &mut self.plain;
-                    let ascent = Ascent::new(*column, scanner.judge.criterion.width(), ascent);
-                    sorted::scan(scanner, ascent, (site.rows, stored), (sparse.zero, zeros))?;
-                } else {
-                    let keys = sorted::with_zeros(stored, sparse.zero, site.rows.len(), &mut keys)?;
-                    self.plain.search(scanner, site, (*column, keys), medians)?;
-                }
-            }
-        }
-        self.plain.keys = keys;
+        self.sparse.search(scanner, site, (&lineup.sparse, is_all), medians)?;
         let mut absolute = medians.map(|node| Absolute { node, buffers: &mut self.plain.absolute });
         self.subsets.search(scanner, site, &lineup.nominal, absolute.as_mut())
-    }
-}
-
-impl Plain {
-    /// `keys` has a key for each of the node's rows, in their order.
-    fn search<C: Criterion>(
-        &mut self,
-        scanner: &mut Scanner<C>,
-        site: &Site,
-        (column, keys): (u32, &mut [u64]),
-        medians: Option<&Medians>,
-    ) -> Result<()> {
-        site.check_if_large()?;
-        if !scanner.standings.could_win(column, scanner.judge.loss) {
-            return Ok(());
-        }
-        let only =
-            match site.plan.method.random_splitter.then(|| sorted::draw_cut(site, column, keys)) {
-                Some(None) => return Ok(()),
-                drawn => drawn.flatten(),
-            };
-        let ascent = Ascent::new(column, scanner.judge.criterion.width(), &mut self.ascent);
-        if let (Some(cut), None) = (only, medians) {
-            return sorted::offer_one(scanner, ascent, (site.rows, keys), cut);
-        }
-        sorted::sort_by_rank(keys);
-        match medians {
-            Some(node) => Absolute { node, buffers: &mut self.absolute }.scan(
-                scanner,
-                (column, only),
-                (site.rows, keys),
-            ),
-            None => sorted::scan(scanner, ascent, (site.rows, keys), (0, &mut self.zeros)),
-        }
     }
 }

@@ -4,12 +4,13 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::SplitMix64;
 
+use super::absolute::{self, Absolute};
 use super::draw::mix;
 use super::plan::Site;
-use super::scanner::{Ascent, Scanner};
+use super::scanner::{Ascent, Scanner, add_rows};
 use super::standings::Cut;
-use crate::criterion::{COUNT, Criterion, Rest, Side, merge};
-use crate::data::{MISSING, Ranks, Row};
+use crate::criterion::{COUNT, Criterion, Medians, Rest, Side, merge};
+use crate::data::{MISSING, Row};
 use crate::{Result, memory};
 
 /// Sorts keys by their high halves.
@@ -18,30 +19,84 @@ pub fn sort_by_rank(keys: &mut [u64]) {
     keys.sort_unstable_by_key(|key| (key >> 32) as u32);
 }
 
-/// A key for each row: its rank in the high half, its index in the low.
-pub fn dense_keys<'k>(ranks: Ranks, rows: &[Row], keys: &'k mut Vec<u64>) -> Result<&'k mut [u64]> {
-    let keys = memory::scratch(keys, rows.len())?;
-    for (at, (key, row)) in (0u64..).zip(keys.iter_mut().zip(rows)) {
-        *key = u64::from(ranks.of(row.id)) << 32 | at;
-    }
-    Ok(keys)
+/// A key holds a row's rank in its high half, and its index in the node in its low half.
+#[derive(Default)]
+pub struct Plain {
+    pub absolute: absolute::Buffers,
+    ascent: Vec<f64>,
+    zeros: Vec<f64>,
+    keys: Vec<u64>,
 }
 
-/// The same, from the keys of a sparse column's stored cells.
-pub fn with_zeros<'k>(
-    stored: &[u64],
-    zero: u32,
-    n_rows: usize,
-    keys: &'k mut Vec<u64>,
-) -> Result<&'k mut [u64]> {
-    let keys = memory::scratch(keys, n_rows)?;
-    (0u64..).zip(keys.iter_mut()).for_each(|(at, key)| *key = u64::from(zero) << 32 | at);
-    stored.iter().for_each(|&key| keys[key as u32 as usize] = key);
-    Ok(keys)
+impl Plain {
+    pub fn search_dense<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        column: u32,
+        medians: Option<&Medians>,
+    ) -> Result<()> {
+        let ranks = site.plan.data.ranked.ranks(column).expect("the column is dense");
+        let keys = memory::scratch(&mut self.keys, site.rows.len())?;
+        for (at, (key, row)) in (0u64..).zip(keys.iter_mut().zip(site.rows)) {
+            *key = u64::from(ranks.of(row.id)) << 32 | at;
+        }
+        self.search(scanner, site, column, medians)
+    }
+
+    /// `stored` are the sorted keys of the rows whose rank is not `zero`.
+    pub fn search_stored<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        (column, stored, zero): (u32, &[u64], u32),
+        medians: Option<&Medians>,
+    ) -> Result<()> {
+        if medians.is_none() && !site.plan.method.random_splitter {
+            let ascent = Ascent::new(column, scanner.judge.criterion.width(), &mut self.ascent);
+            return scan(scanner, ascent, (site.rows, stored), (zero, &mut self.zeros));
+        }
+        let keys = memory::scratch(&mut self.keys, site.rows.len())?;
+        (0u64..).zip(keys.iter_mut()).for_each(|(at, key)| *key = u64::from(zero) << 32 | at);
+        stored.iter().for_each(|&key| keys[key as u32 as usize] = key);
+        self.search(scanner, site, column, medians)
+    }
+
+    /// `self.keys` begins with a key for each of the node's rows, in their order.
+    fn search<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        column: u32,
+        medians: Option<&Medians>,
+    ) -> Result<()> {
+        site.check_if_large()?;
+        if !scanner.standings.could_win(column, scanner.judge.loss) {
+            return Ok(());
+        }
+        let (rows, keys) = (site.rows, &mut self.keys[..site.rows.len()]);
+        let only = match site.plan.method.random_splitter.then(|| draw_cut(site, column, keys)) {
+            Some(None) => return Ok(()),
+            drawn => drawn.flatten(),
+        };
+        let ascent = Ascent::new(column, scanner.judge.criterion.width(), &mut self.ascent);
+        if let (Some(cut), None) = (only, medians) {
+            let unused = memory::scratch(&mut self.zeros, ascent.left.len())?;
+            return offer_one(scanner, ascent, (rows, keys), (cut, unused));
+        }
+        sort_by_rank(keys);
+        match medians {
+            Some(node) => {
+                let mut absolute = Absolute { node, buffers: &mut self.absolute };
+                absolute.scan(scanner, (column, only), (site, keys))
+            }
+            None => scan(scanner, ascent, (rows, keys), (0, &mut self.zeros)),
+        }
+    }
 }
 
 /// Offers every cut. Rows without a key have the rank `zero`.
-pub fn scan<C: Criterion>(
+fn scan<C: Criterion>(
     scanner: &mut Scanner<C>,
     mut ascent: Ascent,
     (rows, sorted): (&[Row], &[u64]),
@@ -54,7 +109,7 @@ pub fn scan<C: Criterion>(
     }
     let zeros = memory::scratch(cell, criterion.width())?;
     zeros.fill(0.0);
-    sorted.iter().for_each(|&key| criterion.add(&rows[key as u32 as usize], zeros));
+    add_rows(criterion, rows, sorted, zeros);
     for entry in 0..zeros.len() {
         zeros[entry] = Rest(criterion.total(), &*zeros).at(entry);
     }
@@ -67,7 +122,7 @@ pub fn scan<C: Criterion>(
 
 /// One threshold, drawn evenly between the column's least and greatest values in the node. Keys may
 /// be in any order.
-pub fn draw_cut(site: &Site, column: u32, keys: &[u64]) -> Option<Cut> {
+fn draw_cut(site: &Site, column: u32, keys: &[u64]) -> Option<Cut> {
     let value = |key: u64| {
         site.plan.data.table.value(site.rows[key as u32 as usize].id as usize, column as usize)
     };
@@ -91,19 +146,18 @@ pub fn draw_cut(site: &Site, column: u32, keys: &[u64]) -> Option<Cut> {
 }
 
 /// Offers one cut. Keys may be in any order.
-pub fn offer_one<C: Criterion>(
+fn offer_one<C: Criterion>(
     scanner: &mut Scanner<C>,
     ascent: Ascent,
     (rows, keys): (&[Row], &[u64]),
-    cut: Cut,
+    (cut, right): (Cut, &mut [f64]),
 ) -> Result<()> {
     let (criterion, at_most) = (scanner.judge.criterion, cut.last_left_rank());
+    // Picking the cell by index, not by a branch, avoids a misprediction for every other row.
+    let cells = [&mut *ascent.left, &mut *ascent.missing, right];
     for (&key, row) in keys.iter().zip(rows) {
-        match (key >> 32) as u32 {
-            MISSING => criterion.add(row, ascent.missing),
-            rank if rank <= at_most => criterion.add(row, ascent.left),
-            _ => {}
-        }
+        let rank = (key >> 32) as u32;
+        criterion.add(row, cells[2 * usize::from(rank > at_most) - usize::from(rank == MISSING)]);
     }
     debug_assert!(ascent.left[COUNT] > 0.0);
     ascent.cut(scanner, cut)

@@ -64,6 +64,11 @@ impl Standings {
         (self.tolerance, self.has_tiebreak, self.shuffle) = (tolerance, has_tiebreak, shuffle);
     }
 
+    /// Empty standings with the same rules and score to beat, for another thread.
+    pub fn fork(&self) -> Self {
+        Self { near: Vec::new(), levels: Vec::new(), ..*self }
+    }
+
     pub fn tolerance(&self) -> f64 {
         self.tolerance
     }

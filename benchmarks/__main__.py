@@ -34,8 +34,8 @@ def parse_arguments():
     add("--rscript", default=shutil.which("Rscript"), help="R, for rpart")
     add("--json", type=Path, help="write the results here")
     arguments = parser.parse_args()
-    if arguments.suites == ["all"]:
-        arguments.suites = [name for name in SUITES if name != "huge"]
+    if "all" in arguments.suites:
+        arguments.suites = [name for name in SUITES if name != "huge" or name in arguments.suites]
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
     return arguments
@@ -105,7 +105,7 @@ def main():
                 traceback.print_exc()
                 failed.append(name)
             if arguments.json:
-                arguments.json.write_text(json.dumps(report, indent=1) + "\n")
+                arguments.json.write_text(json.dumps(report, indent=1, default=int) + "\n")
     summarise(records)
     sys.exit(f"These cases failed: {', '.join(failed)}" if failed else 0)
 

@@ -23,6 +23,7 @@ from billhook.estimators.fitted import Classes, Fitted
 from billhook.estimators.parameters import check_parameters, growth_settings
 from billhook.estimators.saving import Saving
 from billhook.schema import Schema
+from billhook.schema.limits import check_lone_classes
 from billhook.training import read_training
 
 # Fewer rows than this are predicted before a thread could wake.
@@ -56,6 +57,8 @@ class TreeModel(MultiOutputMixin, Explaining, Saving):  # type: ignore[misc]
             categorical_features=self.categorical_features,
             class_weight=self._class_weight(),
         )
+        if self.max_depth is None and self.max_leaf_nodes is None:
+            check_lone_classes(max(training.n_classes, default=0), training.table.n_rows)
         return Problem(schema, classes, training, growth_settings(self, training))
 
     def _class_weight(self) -> Any:

@@ -6,6 +6,8 @@ MAX_LEVELS = 2**24
 """In one categorical column."""
 MAX_CLASSES = 2**16
 """In one output."""
+MAX_LONE_CLASSES = 2**11
+"""Where nearly every row has a class of its own, and nothing limits the tree's size."""
 MAX_CLASS_TEXT = 2**24
 """For a stored output: its classes times the characters of its longest label."""
 
@@ -34,4 +36,14 @@ def check_classes(count: int, subject: str) -> None:
         raise ValueError(
             f"{subject} has {count:,} classes, and the limit is {MAX_CLASSES:,}. "
             "Check that it is not an identifier; to predict a quantity, use a regressor."
+        )
+
+
+def check_lone_classes(count: int, n_rows: int) -> None:
+    """Such classes tie every cut, so a full tree is a chain, and its cost is cubic in the rows."""
+    if count > max(MAX_LONE_CLASSES, 0.9 * n_rows):
+        raise ValueError(
+            f"y has {count:,} classes in {n_rows:,} rows, so it looks like an identifier; for such "
+            f"a target the limit is {MAX_LONE_CLASSES:,} classes. Choose another target, use a "
+            "regressor for a quantity, or set max_depth or max_leaf_nodes."
         )

@@ -44,11 +44,11 @@ def read_training(
 def _check_counts(y: NDArray[np.float64], weights: NDArray[np.float64] | None) -> None:
     if y.min() < 0:
         raise ValueError(
-            "Some value(s) of y are negative, which is not allowed for Poisson regression. Use "
+            "Some value(s) of y are negative which is not allowed for Poisson regression. Use "
             "criterion='squared_error'."
         )
     if not (y if weights is None else y[weights > 0]).any():
         raise ValueError(
-            "Sum of y is not positive, which is necessary for Poisson regression. Use "
+            "Sum of y is not positive which is necessary for Poisson regression. Use "
             "criterion='squared_error'."
         )

@@ -151,6 +151,16 @@ def test_sparse_and_dense_give_the_same_tree_for_a_seed(options, n_columns):
     assert_array_equal(dense.threshold, stored.threshold)
 
 
+def test_balanced_classes_treat_weights_as_repeated_rows():
+    counts = np.random.default_rng(0).integers(0, 3, 150) * Y
+    model = bh.DecisionTreeClassifier(class_weight="balanced", max_depth=3)
+    weighted = model.fit(X, Y, counts).tree_
+    repeated = model.fit(X.repeat(counts, axis=0), Y.repeat(counts)).tree_
+    assert_allclose(weighted.value[0], [[0, 0.5, 0.5]])
+    assert_allclose(weighted.threshold, repeated.threshold)
+    assert_allclose(weighted.weighted_n_node_samples, repeated.weighted_n_node_samples)
+
+
 def test_several_outputs_keep_their_own_labels():
     targets = pd.DataFrame({"size": np.where(Y > 0, "large", "small"), "kind": Y})
     model = bh.DecisionTreeClassifier().fit(X, targets)

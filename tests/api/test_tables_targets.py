@@ -160,10 +160,10 @@ def test_bad_numbers(y, message):
     ],
 )
 def test_class_weights_are_scikit_learns(y, class_weight):
-    given = np.arange(21.0)
+    given = np.full(21, 3.0)
     weights = read_weights(given, 21, class_weight, read_classes(y))
-    np.testing.assert_allclose(weights, np.arange(21) * compute_sample_weight(class_weight, y))
-    assert given.tolist() == list(range(21))
+    np.testing.assert_allclose(weights, 3 * compute_sample_weight(class_weight, y))
+    assert given.tolist() == [3] * 21
 
 
 def test_sample_weights():

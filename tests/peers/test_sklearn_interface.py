@@ -112,7 +112,7 @@ def test_same_tree_with_several_outputs_or_constraints(criterion, monotonic_cst)
 def test_node_arrays_and_methods_are_scikit_learns():
     y = np.column_stack([LABELS, Y > 14])
     ours, theirs = (
-        library.DecisionTreeClassifier(max_depth=3, class_weight="balanced")
+        library.DecisionTreeClassifier(max_depth=3, class_weight=[{0: 3, 1: 1, 2: 2}, {0: 1, 1: 2}])
         .fit(X, y, WEIGHTS)
         .tree_
         for library in (bh, tree)

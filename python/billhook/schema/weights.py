@@ -20,13 +20,16 @@ def read_weights(
     `class_weight` is "balanced", a dict from label to weight, or a list of one dict for each
     output. The weights of several outputs are multiplied.
     """
-    weights = None if sample_weight is None else _read_sample_weight(sample_weight, n_rows)
+    weights = given = None if sample_weight is None else _read_sample_weight(sample_weight, n_rows)
     if class_weight is not None and classes is not None:
         for output, choice in enumerate(_for_each_output(class_weight, len(classes.classes))):
             codes = classes.codes[:, output]
-            factors = _class_factors(choice, classes.classes[output], codes)[codes]
+            labels = classes.classes[output]
+            each = (
+                _balance(codes, given) if choice == "balanced" else _class_factors(choice, labels)
+            )
             with np.errstate(over="ignore"):
-                weights = factors if weights is None else weights * factors
+                weights = each[codes] if weights is None else weights * each[codes]
     if weights is not None:
         largest = weights.max()
         if largest == 0:
@@ -72,11 +75,17 @@ def _for_each_output(class_weight: Any, n_outputs: int) -> list[Any]:
     return choices
 
 
-def _class_factors(
-    choice: Any, classes: NDArray[Any], codes: NDArray[np.int32]
-) -> NDArray[np.float64]:
-    if choice == "balanced":
-        return len(codes) / (len(classes) * np.bincount(codes, minlength=len(classes)))
+def _balance(codes: NDArray[np.int32], weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
+    """Factors that give each class that has any weight an equal part of the total."""
+    # Scaled first, so that the sums cannot overflow.
+    totals = np.bincount(codes, None if weights is None else weights / (weights.max() or 1.0))
+    factors = np.zeros(len(totals))
+    with np.errstate(over="ignore"):
+        np.divide(totals.sum(), np.count_nonzero(totals) * totals, out=factors, where=totals > 0)
+    return factors
+
+
+def _class_factors(choice: Any, classes: NDArray[Any]) -> NDArray[np.float64]:
     given = {to_label(label): weight for label, weight in choice.items()}
     for label, weight in given.items():
         if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:

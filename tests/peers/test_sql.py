@@ -85,6 +85,14 @@ def test_values_on_and_beside_each_threshold(db, dialect):
     assert_agrees(model, X, db, dialect)
 
 
+@pytest.mark.parametrize("number", [56.704542, 96.414161, -217.656447])
+def test_decimals_that_sqlite_misreads(db, dialect, number):
+    # Between adjacent floats, the threshold can only be the lower one.
+    x = [number, np.nextafter(number, np.inf)]
+    X = pa.table({"x": x})
+    assert_agrees(bh.DecisionTreeRegressor().fit(X, [number, 0.0]), X, db, dialect)
+
+
 def test_a_float32_value_that_rounds_from_the_threshold(db, dialect):
     model = classifier(pa.table({"x": [0.1, 0.2]}), [0, 1])
     X = pa.table({"x": np.array([0.15], np.float32)})

@@ -11,6 +11,8 @@ use crate::data::Row;
 /// Runs of one class would wait on one sum, so rows take turns among this many.
 const BANKS: usize = 4;
 
+static UNIT_WEIGHTS: [[f64; 2]; 2] = [[1.0, 0.0], [0.0, 1.0]];
+
 #[derive(Default)]
 pub struct ClassSummary<'a> {
     /// Row-major class codes; read only when there are several outputs.
@@ -85,9 +87,27 @@ impl<'a> ClassSummary<'a> {
     /// Fills `sums` and `present`.
     fn tally(&mut self, rows: &[Row]) {
         let outputs = self.n_outputs();
-        for (at, row) in rows.iter().enumerate() {
-            self.sums[row.class as usize][at % BANKS] += row.weight;
+        let ((turns, rest), sums) = (rows.as_chunks::<BANKS>(), &mut self.sums[..]);
+        if let [first, second] = sums {
+            // Two classes fit in registers.
+            let (mut firsts, mut seconds) = ([0.0; BANKS], [0.0; BANKS]);
+            for turn in turns {
+                for (bank, row) in turn.iter().enumerate() {
+                    let units = UNIT_WEIGHTS[row.class as usize & 1];
+                    firsts[bank] += row.weight * units[0];
+                    seconds[bank] += row.weight * units[1];
+                }
+            }
+            (*first, *second) = (firsts, seconds);
+        } else {
+            for turn in turns {
+                (0..BANKS)
+                    .for_each(|bank| sums[turn[bank].class as usize][bank] += turn[bank].weight);
+            }
         }
+        rest.iter()
+            .enumerate()
+            .for_each(|(bank, row)| sums[row.class as usize][bank] += row.weight);
         let channel = |row: &Row, output: usize| match output {
             0 => row.class,
             _ => self.offsets[output] + self.codes[row.id as usize * outputs + output] as u32,
@@ -118,8 +138,9 @@ impl<'a> ClassSummary<'a> {
     pub(super) fn add<const NARROW: bool>(&self, row: &Row, cell: &mut [f64]) {
         let weight = row.weight;
         if NARROW {
-            let second = weight * f64::from(u8::from(row.class != self.present[0]));
-            return merge(&mut cell[..4], &[1.0, weight, weight - second, second]);
+            // Read from a table, since a comparison here compiles to a mispredicted branch.
+            let [first, second] = UNIT_WEIGHTS[self.axis_of[row.class as usize] as usize & 1];
+            return merge(&mut cell[..4], &[1.0, weight, weight * first, weight * second]);
         }
         cell[COUNT] += 1.0;
         cell[WEIGHT] += weight;
@@ -133,6 +154,9 @@ impl<'a> ClassSummary<'a> {
 
     /// Weight × Gini impurity, summed over outputs.
     pub(super) fn gini_loss(&self) -> f64 {
+        if let ([first, second], 1) = (&self.shares[..], self.n_outputs()) {
+            return 2.0 * first * second * self.total[WEIGHT];
+        }
         self.shares_and_rests().map(|(share, rest)| share * rest).sum::<f64>() * self.total[WEIGHT]
     }
 

@@ -38,7 +38,8 @@ pub fn grow(
     };
     let spare = &mut memory::zeroed(sample.rows.len())?;
     let bounds = (f64::NEG_INFINITY, f64::INFINITY);
-    let root = Bud { rows: &mut sample.rows, spare, start: 0, depth: 0, seed, bounds };
+    let root =
+        Bud { rows: &mut sample.rows, spare, start: 0, depth: 0, seed, bounds, single_level: 0 };
     match settings.max_leaf_nodes {
         Some(leaves) => best_first::grow(growth, root, leaves),
         None => depth_first::grow(growth, root),

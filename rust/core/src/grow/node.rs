@@ -32,6 +32,7 @@ pub struct Bud<'r> {
     pub depth: usize,
     pub seed: u64,
     pub bounds: (f64, f64),
+    pub single_level: u64,
 }
 
 /// A node that could be divided.
@@ -95,7 +96,14 @@ impl<'a> Grower<'a> {
         {
             return Ok(None);
         }
-        let site = Site { plan, rows: bud.rows, seed: bud.seed, bounds: bud.bounds, context };
+        let site = Site {
+            plan,
+            rows: bud.rows,
+            seed: bud.seed,
+            bounds: bud.bounds,
+            single_level: bud.single_level,
+            context,
+        };
         let gains_enough = |split: &Split| {
             let decrease =
                 facts.rescale((split.chosen.gain + split.tolerance) / self.growth.root_weight, 1.0);
@@ -172,6 +180,7 @@ impl<'a> Grower<'a> {
             depth: bud.depth + 1,
             seed: mix(bud.seed, side as u64),
             bounds: bounds[side],
+            single_level: split.single_level,
         };
         Ok([child(0, rows.0, spare.0), child(1, rows.1, spare.1)])
     }

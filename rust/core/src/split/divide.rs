@@ -15,6 +15,8 @@ pub struct Split {
     pub exact: bool,
     /// Gains no further apart than this are equal.
     pub tolerance: f64,
+    /// The children's [`super::Site::single_level`].
+    pub single_level: u64,
 }
 
 #[derive(Default)]

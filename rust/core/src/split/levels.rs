@@ -1,7 +1,10 @@
 //! Tallies the levels of nominal columns, in time that follows the node and not the column.
 
+use std::hint::select_unpredictable;
+
 use super::group::Group;
 use super::plan::Site;
+use super::sorted::sort_by_rank;
 use super::tally::{Binning, Tally};
 use crate::criterion::{COUNT, Criterion};
 use crate::data::{MISSING, Ranks};
@@ -14,13 +17,16 @@ const MOST_ENTRIES: usize = 1 << 11;
 /// The levels of one column that are present in a node.
 #[derive(Default)]
 pub struct Levels {
-    /// In order, so that [`MISSING`] is last if it is there.
+    /// Once sorted, [`MISSING`] is last if it is there.
     pub codes: Vec<u32>,
     /// A cell for each.
     pub cells: Vec<f64>,
     /// For each code and then for missing: one more than its index in `codes`. Zero between uses.
     places: Vec<u32>,
     tally: Tally,
+    met: Vec<u32>,
+    keys: Vec<u64>,
+    unsorted: Vec<f64>,
 }
 
 impl Levels {
@@ -54,7 +60,7 @@ impl Levels {
             let cell = self.tally.cell(bin, lane, width);
             if cell[COUNT] > 0.0 {
                 self.codes.push(code);
-                self.cells.extend_from_slice(cell);
+                append(&mut self.cells, cell);
             }
         }
     }
@@ -69,30 +75,57 @@ impl Levels {
     ) -> Result<()> {
         let places = memory::scratch(&mut self.places, levels as usize + 1)?;
         let place = |code: u32| code.min(levels) as usize;
-        let codes = memory::scratch(&mut self.codes, site.rows.len().min(places.len() + 1))?;
+        let (width, most) = (criterion.width(), site.rows.len().min(places.len()));
+        let codes = memory::scratch(&mut self.met, most + 1)?;
+        // Narrow cells are cheap to clear in advance, which leaves the loop with no branch.
+        self.cells.clear();
+        memory::scratch(&mut self.cells, if C::NARROW { most * width } else { 0 })?;
         let mut found = 0;
         for row in site.rows {
             codes[found] = ranks.of(row.id);
-            found += usize::from(std::mem::replace(&mut places[place(codes[found])], 1) == 0);
-        }
-        self.codes.truncate(found);
-        self.codes.sort_unstable();
-        (1..).zip(&self.codes).for_each(|(at, &code)| places[place(code)] = at);
-        let width = criterion.width();
-        self.cells.clear();
-        let cells = memory::scratch(&mut self.cells, found * width);
-        let filled = cells.map(|cells| {
-            for row in site.rows {
-                let at = places[place(ranks.of(row.id))] as usize - 1;
-                criterion.add(row, &mut cells[at * width..][..width]);
+            let place = &mut places[place(codes[found])];
+            found += usize::from(*place == 0);
+            *place = select_unpredictable(*place == 0, found as u32, *place);
+            if !C::NARROW {
+                memory::scratch(&mut self.cells, found * width)?;
             }
-        });
-        self.codes.iter().for_each(|&code| places[place(code)] = 0);
-        filled
+            criterion.add(row, &mut self.cells[(*place as usize - 1) * width..][..width]);
+        }
+        codes[..found].iter().for_each(|&code| places[place(code)] = 0);
+        self.cells.truncate(found * width);
+        self.codes.clear();
+        self.codes.extend_from_slice(&codes[..found]);
+        Ok(())
+    }
+
+    /// Puts the levels in order of code. It is left until needed, as many columns are dropped first.
+    pub fn sort(&mut self, width: usize) -> Result<()> {
+        if self.codes.is_sorted() {
+            return Ok(());
+        }
+        let keys = memory::scratch(&mut self.keys, self.codes.len())?;
+        for (at, (key, &code)) in (0..).zip(keys.iter_mut().zip(&self.codes)) {
+            *key = u64::from(code) << 32 | at;
+        }
+        sort_by_rank(keys);
+        std::mem::swap(&mut self.cells, &mut self.unsorted);
+        self.cells.clear();
+        memory::reserve(&mut self.cells, self.unsorted.len())?;
+        for (code, &key) in self.codes.iter_mut().zip(&*keys) {
+            *code = (key >> 32) as u32;
+            append(&mut self.cells, &self.unsorted[key as u32 as usize * width..][..width]);
+        }
+        Ok(())
     }
 
     /// Where a code that is present is in `codes`.
     pub fn index_of(&self, code: u32) -> usize {
         self.codes.partition_point(|&other| other < code)
     }
+}
+
+/// By quads, because a copy of unknown length is a call.
+#[inline(always)]
+fn append(cells: &mut Vec<f64>, cell: &[f64]) {
+    cell.as_chunks::<4>().0.iter().for_each(|quad| cells.extend_from_slice(quad));
 }

@@ -28,7 +28,8 @@ pub enum Credit {
 
 /// Kish's effective sample size: the number of rows, when weights are equal.
 pub fn effective_rows(rows: &[Row], weight: f64) -> f64 {
-    1.0 / rows.iter().map(|row| (row.weight / weight).powi(2)).sum::<f64>()
+    let per_weight = 1.0 / weight;
+    1.0 / rows.iter().map(|row| (row.weight * per_weight).powi(2)).sum::<f64>()
 }
 
 /// `cells` has a cell for each level present, of which there are at least three.

@@ -159,6 +159,8 @@ pub struct Site<'a> {
     pub seed: u64,
     /// The range that monotonic constraints above the node leave for its values.
     pub bounds: (f64, f64),
+    /// As bits, those of the first 64 columns that an ancestor found to hold one level.
+    pub single_level: u64,
     pub context: &'a Context<'a>,
 }
 

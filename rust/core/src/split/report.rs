@@ -29,7 +29,14 @@ pub fn rank_splits(
     if facts.is_pure {
         return Ok(Vec::new());
     }
-    let site = &Site { plan, rows, seed: 0, bounds: (f64::NEG_INFINITY, f64::INFINITY), context };
+    let site = &Site {
+        plan,
+        rows,
+        seed: 0,
+        single_level: 0,
+        bounds: (f64::NEG_INFINITY, f64::INFINITY),
+        context,
+    };
     let report = |split: Split, threshold| {
         let gain = if split.chosen.gain > split.tolerance {
             facts.per_weight(split.chosen.gain)

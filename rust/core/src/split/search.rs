@@ -72,7 +72,13 @@ impl Searcher {
             _ => None,
         };
         let exact = self.standings.exact && !site.plan.method.random_splitter;
-        Split { chosen, levels, exact, tolerance: self.standings.tolerance() }
+        Split {
+            chosen,
+            levels,
+            exact,
+            tolerance: self.standings.tolerance(),
+            single_level: self.generators.subsets.single_level,
+        }
     }
 
     fn search<C: Criterion>(
@@ -107,7 +113,7 @@ impl Searcher {
         };
         let scanner = &mut Scanner { judge, standings: &mut self.standings };
 
-        self.generators.subsets.reset();
+        self.generators.subsets.reset(site);
         let n_columns = ranked.columns.len();
         let Some(count) =
             only.map(|_| 0).or(method.max_features.filter(|&count| count < n_columns))
@@ -115,15 +121,19 @@ impl Searcher {
             self.generators.run(scanner, site, (&plan.all, true), medians)?;
             return self.generators.last_resort(scanner, site, medians).map(drop);
         };
-        let mut look_at =
-            |scanner: &mut Scanner<C>, generators: &mut Generators, columns: &[u32]| {
-                self.lineup.set(ranked, columns.iter().copied());
-                generators.run(scanner, site, (&self.lineup, false), medians)?;
-                Ok(!scanner.standings.near.is_empty())
-            };
+        let mut look_among = |scanner: &mut Scanner<C>,
+                              generators: &mut Generators,
+                              columns: &[u32],
+                              subsets: Option<bool>| {
+            let takes_subsets = |column: u32| ranked.columns[column as usize].takes_subsets();
+            let wanted = |&column: &u32| subsets.is_none_or(|it| it == takes_subsets(column));
+            self.lineup.set(ranked, columns.iter().copied().filter(wanted));
+            generators.run(scanner, site, (&self.lineup, false), medians)?;
+            Ok(!scanner.standings.near.is_empty())
+        };
         let generators = &mut self.generators;
         if let Some(column) = only {
-            look_at(scanner, generators, &[column])?;
+            look_among(scanner, generators, &[column], None)?;
             return generators.last_resort(scanner, site, medians).map(drop);
         }
         let mut rng = SplitMix64::seed_from_u64(site.seed);
@@ -131,12 +141,22 @@ impl Searcher {
         // A column that the penalty finds idle gives its place to another, unless some split is
         // already perfect.
         let (mut dealt, mut wanted) = (0, count);
+        // Where levels need only sorting they go first, so that all thresholds share one pass.
+        let levels_first = criterion.freedom() == 1 && !plan.all.nominal.is_empty();
         while dealt < wanted
             && scanner.standings.floor() < loss - 2.0 * scanner.standings.tolerance()
         {
-            look_at(scanner, generators, self.deck.deal(wanted - dealt, &mut rng))?;
+            look_among(
+                scanner,
+                generators,
+                self.deck.deal(wanted - dealt, &mut rng),
+                levels_first.then_some(true),
+            )?;
             dealt = wanted;
             wanted = (count + generators.subsets.n_idle).min(MOST_HANDS * count).min(n_columns);
+        }
+        if levels_first {
+            look_among(scanner, generators, self.deck.dealt(), Some(false))?;
         }
         if generators.last_resort(scanner, site, medians)? {
             return Ok(());
@@ -144,7 +164,7 @@ impl Searcher {
         // As in scikit-learn, the search goes on past `max_features` until some column can split.
         if n_columns <= MOST_DEALT {
             while let hand @ [_] = self.deck.deal(1, &mut rng)
-                && !look_at(scanner, generators, hand)?
+                && !look_among(scanner, generators, hand, None)?
             {}
             return Ok(());
         }
@@ -162,7 +182,7 @@ impl Searcher {
         }
         let mut turns = BinaryHeap::from(turns);
         while let Some((_, column)) = turns.pop()
-            && !look_at(scanner, generators, &[column])?
+            && !look_among(scanner, generators, &[column], None)?
         {}
         Ok(())
     }

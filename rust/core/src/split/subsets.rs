@@ -30,6 +30,8 @@ pub struct Subsets {
     /// How many columns had nothing to offer under the penalty: those, and ones of a single level.
     pub n_idle: usize,
     is_last_resort: bool,
+    /// See [`Site::single_level`].
+    pub single_level: u64,
 }
 
 impl Subsets {
@@ -47,6 +49,11 @@ impl Subsets {
             if !scanner.standings.could_win(column, scanner.judge.loss) {
                 continue;
             }
+            let bit = 1u64.unbounded_shl(column);
+            if self.single_level & bit != 0 {
+                self.n_idle += usize::from(site.plan.method.level_penalty > 0.0);
+                continue;
+            }
             site.check_if_large()?;
             if !lanes.contains(&at) {
                 lanes = at..at + self.levels.tally_lanes(criterion, site, &columns[at..])?;
@@ -59,6 +66,7 @@ impl Subsets {
                 self.levels.tally(criterion, site, ranks, levels)?;
             }
             if self.levels.codes.len() < 2 {
+                self.single_level |= bit;
                 self.n_idle += usize::from(site.plan.method.level_penalty > 0.0);
                 continue;
             }
@@ -78,6 +86,7 @@ impl Subsets {
                 }
                 _ => f64::NEG_INFINITY,
             };
+            self.levels.sort(criterion.width())?;
             if self.choose_sides(scanner, site, (column, floor), absolute.as_deref_mut())? {
                 self.offer(scanner, site, (column, credit), absolute.as_deref_mut())?;
             }
@@ -86,7 +95,8 @@ impl Subsets {
     }
 
     /// Forgets the last node.
-    pub fn reset(&mut self) {
+    pub fn reset(&mut self, site: &Site) {
+        self.single_level = site.single_level;
         self.passed_over.clear();
         (self.n_idle, self.is_last_resort, self.effective_rows) = (0, false, None);
     }

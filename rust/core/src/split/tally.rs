@@ -13,6 +13,9 @@ use crate::{Result, memory};
 
 /// Rows whose bins are worked out together, while the next as many are fetched.
 const TILE: usize = 16;
+const HALF: usize = LANES / 2;
+/// Ranks that take less room than this stay near enough to need no prefetching.
+const CACHED_BYTES: usize = 2 << 20;
 
 /// How each lane's ranks map to bins. The first and last bins also take whatever lies beyond them,
 /// and one more bin takes the missing values.
@@ -151,15 +154,20 @@ impl Tally {
         self.len = (binning.bins as usize + 1) * criterion.width();
         let lines = memory::scratch(&mut self.store, self.len)?;
         lines.fill(Line::default());
-        let quads = bytemuck::cast_slice_mut(lines);
+        let quads: &mut [[f64; 4]] = bytemuck::cast_slice_mut(lines);
         let base = u32x8::load_array(simd, binning.base);
         let shift = u32x8::load_array(simd, binning.shift);
-        let lanes = u32x8::load_array(simd, std::array::from_fn(|lane| lane as u32));
+        let mut lanes = u32x8::load_array(simd, std::array::from_fn(|lane| lane as u32));
         let gaps = u32x8::splat(simd, binning.bins);
         let mut starts = [[0; LANES]; TILE];
         let (group, size) = (*group, criterion.width() as u32 / 4);
+        // Neighbouring rows often share a bin, and each would wait for the other's sum. Where half
+        // the lanes are spare, rows take turns between the halves.
+        let banked = group.used <= HALF && rows.len() > 16 * binning.bins as usize;
+        let turn = if banked { HALF as u32 } else { 0 };
+        let is_cached = size_of_val(ranks) < CACHED_BYTES;
         for (tile, first) in rows.chunks(TILE).zip((0..).step_by(TILE)) {
-            for row in rows.iter().skip(first + TILE).take(TILE) {
+            for row in rows.iter().skip(first + TILE).take(if is_cached { 0 } else { TILE }) {
                 group.prefetch(ranks, row.id);
             }
             for (starts, row) in starts.iter_mut().zip(tile) {
@@ -167,6 +175,7 @@ impl Tally {
                 let bins = ((ranks.max(base) - base) >> shift).min(gaps - 1);
                 let cells = (ranks.simd_eq(MISSING).select(gaps, bins) << LANES.ilog2()) + lanes;
                 *starts = (if C::NARROW { cells } else { cells * size }).into();
+                lanes ^= turn;
             }
             // A fixed count lets the compiler unroll the loop over lanes.
             match group.used {
@@ -174,6 +183,12 @@ impl Tally {
                 ..=4 => add_rows::<4, S, C>(simd, criterion, quads, tile, &starts),
                 ..=6 if C::NARROW => add_rows::<6, S, C>(simd, criterion, quads, tile, &starts),
                 _ => add_rows::<LANES, S, C>(simd, criterion, quads, tile, &starts),
+            }
+        }
+        if banked {
+            for bin in quads.as_flattened_mut().chunks_exact_mut(LANES * criterion.width()) {
+                let (used, spare) = bin.split_at_mut(HALF * criterion.width());
+                merge(used, spare);
             }
         }
         Ok(())

@@ -59,7 +59,7 @@ impl Thresholds {
         groups: &[Group],
     ) -> Result<()> {
         let (judge, rows, kernel) = (scanner.judge, site.rows, site.plan.kernel);
-        if rows.len() <= network_rows(site) {
+        if rows.len() <= network_rows(site) && !groups.is_empty() {
             network::row_cells(judge.criterion, rows, &mut self.row_cells)?;
         }
         let shared = site.context.has_spare_threads()

@@ -15,6 +15,9 @@ mod prune;
 mod settings;
 mod tree;
 
+#[global_allocator]
+static ALLOCATOR: billhook_core::allocator::WithSpare = billhook_core::allocator::WithSpare;
+
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]

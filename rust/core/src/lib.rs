@@ -3,6 +3,7 @@
 //! Imports run one way: forest and cross-validation → grow and prune → split → criterion and
 //! model → data.
 
+pub mod allocator;
 pub mod criterion;
 pub mod cross_validation;
 pub mod data;

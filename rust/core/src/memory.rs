@@ -3,9 +3,16 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use crate::{Error, Result};
+use crate::{Error, Result, allocator};
 
+#[inline]
 pub fn reserve<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
+    if buffer.capacity() - buffer.len() >= more { Ok(()) } else { enlarge(buffer, more) }
+}
+
+#[cold]
+fn enlarge<T>(buffer: &mut Vec<T>, more: usize) -> Result<()> {
+    allocator::check()?;
     let bytes = more.saturating_mul(size_of::<T>());
     buffer.try_reserve(more).map_err(|_| Error::OutOfMemory { bytes })
 }
@@ -20,6 +27,7 @@ pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
 /// Zeros that the system supplies as they are first touched, by whichever thread does so.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
+    allocator::check()?;
     let mut buffer = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { bytes })?;
     ask_for_huge_pages(&mut buffer);
     Ok(buffer)

@@ -112,9 +112,10 @@ impl Context<'_> {
         self.threads > 1 && self.mapping.load(Relaxed) < self.threads
     }
 
-    /// Fails once the user has asked to stop. It may read the clock, so call it every few
-    /// thousand steps, not every step.
+    /// Fails once the user has asked to stop, or memory has run out. It may read the clock, so
+    /// call it every few thousand steps, not every step.
     pub fn check(&self) -> Result<()> {
+        crate::allocator::check()?;
         if let Some(poll) = self.inline_poll {
             let tick = (self.started.elapsed().as_millis() / POLL_EVERY.as_millis()) as u64;
             if self.polled_at_tick.swap(tick, Relaxed) != tick {

@@ -3,8 +3,9 @@
 //! One pass from each end gives every prefix's and every suffix's loss. Limits, constraints and ties
 //! are the scanner's, as for any other criterion.
 
+use super::ascent::{add_rows, count_present, ends_run};
 use super::plan::Site;
-use super::scanner::{Place, Scanner, add_rows, count_present, ends_run};
+use super::scanner::{Place, Scanner};
 use super::standings::Cut;
 use crate::criterion::{Criterion, Medians};
 use crate::data::Row;

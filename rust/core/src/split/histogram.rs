@@ -6,9 +6,10 @@
 
 use fearless_simd::{f64x8, mask32x8, prelude::*, u32x8};
 
+use super::ascent::Ascent;
 use super::group::Group;
 use super::lanes::{Room, Scores, Sweep};
-use super::scanner::{Ascent, Judge, Scanner};
+use super::scanner::{Judge, Scanner};
 use super::standings::Cut;
 use super::tally::{Binning, Tally};
 use crate::criterion::{COUNT, Criterion, merge};

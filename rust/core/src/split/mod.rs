@@ -4,6 +4,7 @@
 //! `scanner` checks and scores them, and the `standings` break ties.
 
 mod absolute;
+mod ascent;
 mod divide;
 mod draw;
 mod group;

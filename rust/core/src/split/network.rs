@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 
 use fearless_simd::{f64x8, mask64x8, prelude::*, u32x8};
 
+use super::ascent::Ascent;
 use super::group::Group;
 use super::lanes::{Room, Scores, Sweep};
-use super::scanner::{Ascent, Judge, Scanner};
+use super::scanner::{Judge, Scanner};
 use super::standings::Cut;
 use crate::criterion::{Criterion, merge};
 use crate::data::{MISSING, Row};

@@ -3,8 +3,8 @@
 
 use super::standings::{Candidate, Cut, Standings};
 use crate::Result;
-use crate::criterion::{COUNT, Criterion, LeafLimits, Measure, Rest, Side, Union, WEIGHT, merge};
-use crate::data::{Kind, MISSING, RankedColumn, Row};
+use crate::criterion::{COUNT, Criterion, LeafLimits, Measure, Rest, Side, WEIGHT};
+use crate::data::{Kind, RankedColumn};
 use crate::vector::Real;
 
 /// Means, which are scaled to about one, are equal if closer than this.
@@ -123,95 +123,4 @@ impl<C: Criterion> Scanner<'_, C> {
             middle: values[0].midpoint(values[1]),
         })
     }
-}
-
-/// A pass up one column's ranks, which offers cuts as rows join the left side.
-pub struct Ascent<'a> {
-    column: u32,
-    pub left: &'a mut [f64],
-    /// The rows whose value is missing. Fill it before the first cut.
-    pub missing: &'a mut [f64],
-}
-
-impl<'a> Ascent<'a> {
-    #[inline(always)]
-    pub fn new(column: u32, width: usize, cells: &'a mut Vec<f64>) -> Self {
-        cells.clear();
-        cells.resize(2 * width, 0.0);
-        let (left, missing) = cells.split_at_mut(width);
-        Self { column, left, missing }
-    }
-
-    /// Offers the rows so far as the left side, without the missing rows and then with them.
-    #[inline(never)]
-    pub fn cut<C: Criterion>(&self, scanner: &mut Scanner<C>, cut: Cut) -> Result<()> {
-        let (column, left, missing) = (self.column, &*self.left, &*self.missing);
-        let has_missing = missing[COUNT] > 0.0;
-        scanner.offer(Place { column, cut, missing_left: has_missing.then_some(false) }, left)?;
-        if has_missing && left[COUNT] > 0.0 {
-            scanner.offer(Place { column, cut, missing_left: Some(true) }, Union(left, missing))?;
-        }
-        Ok(())
-    }
-
-    /// Takes rows in order, cutting after each distinct rank. A key holds a rank in its high half
-    /// and an index into `rows` in its low half.
-    #[inline(never)]
-    pub fn climb<C: Criterion>(
-        &mut self,
-        scanner: &mut Scanner<C>,
-        rows: &[Row],
-        keys: &[u64],
-    ) -> Result<()> {
-        let (judge, direction) = (scanner.judge, scanner.judge.direction(self.column));
-        let (has_missing, mut floor) = (self.missing[COUNT] > 0.0, scanner.standings.floor());
-        // A narrow cell stays in registers, and is written back only for a cut that could win.
-        let mut narrow = [self.left[0], self.left[1], self.left[2], self.left[3]];
-        for (at, &key) in keys.iter().enumerate() {
-            let left = if C::NARROW { &mut narrow } else { &mut *self.left };
-            judge.criterion.add(&rows[key as u32 as usize], left);
-            if ends_run(keys, at) && (has_missing || judge.score(&*left, direction) >= floor) {
-                if C::NARROW {
-                    self.left[..4].copy_from_slice(&narrow);
-                }
-                self.cut(scanner, Cut::Rank((key >> 32) as u32))?;
-                floor = scanner.standings.floor();
-            }
-        }
-        if C::NARROW {
-            self.left[..4].copy_from_slice(&narrow);
-        }
-        Ok(())
-    }
-
-    /// Moves the missing rows at the end of sorted keys into their cell, and gives the others.
-    pub fn set_aside_missing<'k>(
-        &mut self,
-        criterion: &impl Criterion,
-        rows: &[Row],
-        keys: &'k [u64],
-    ) -> &'k [u64] {
-        let (present, missing) = keys.split_at(count_present(keys));
-        add_rows(criterion, rows, missing, self.missing);
-        present
-    }
-}
-
-/// How many of these sorted keys are not of missing values.
-pub fn count_present(keys: &[u64]) -> usize {
-    keys.partition_point(|key| key >> 32 < MISSING.into())
-}
-
-/// Whether the next key, if any, has another rank.
-#[inline(always)]
-pub fn ends_run(keys: &[u64], at: usize) -> bool {
-    keys.get(at + 1).is_none_or(|next| next >> 32 != keys[at] >> 32)
-}
-
-/// Adds the rows that these keys index to a cell.
-pub fn add_rows<C: Criterion>(criterion: &C, rows: &[Row], keys: &[u64], cell: &mut [f64]) {
-    let mut narrow = [0.0; 4];
-    let sum = if C::NARROW { &mut narrow } else { &mut *cell };
-    keys.iter().for_each(|&key| criterion.add(&rows[key as u32 as usize], sum));
-    merge(cell, &narrow);
 }

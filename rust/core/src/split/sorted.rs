@@ -5,9 +5,10 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::SplitMix64;
 
 use super::absolute::{self, Absolute};
+use super::ascent::{Ascent, add_rows};
 use super::draw::mix;
 use super::plan::Site;
-use super::scanner::{Ascent, Scanner, add_rows};
+use super::scanner::Scanner;
 use super::standings::Cut;
 use crate::criterion::{COUNT, Criterion, Medians, Rest, Side, merge};
 use crate::data::{MISSING, Row};

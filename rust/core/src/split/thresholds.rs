@@ -6,12 +6,13 @@
 use fearless_simd::dispatch;
 use rayon::prelude::*;
 
+use super::ascent::Ascent;
 use super::group::Group;
 use super::histogram::{Histogram, Shortlist};
 use super::lanes::Scores;
 use super::network::{self, Network};
 use super::plan::{Kernel, Site};
-use super::scanner::{Ascent, Judge, Scanner};
+use super::scanner::{Judge, Scanner};
 use super::standings::Standings;
 use super::tally::{Binning, Tally};
 use crate::criterion::Criterion;

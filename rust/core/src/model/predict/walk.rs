@@ -89,12 +89,12 @@ impl Walk<'_> {
                     std::array::from_fn(|lane| usize::from(active[first + lane]));
                 let rows = group.map(|walker| self.row(walkers.origins[walker]));
                 let mut steps = group.map(|walker| walkers.steps[walker]);
-                for _ in 0..n_steps {
-                    for lane in 0..ABREAST {
-                        let (row, at) = (rows[lane], steps[lane]);
-                        steps[lane] = (self.follow::<BITMAPS, STRIDED>(row, at))
-                            .unwrap_or_else(|| self.settle(active[first + lane].into(), at));
-                    }
+                let mut to_go = n_steps;
+                while let Err(lane) = self.advance::<BITMAPS, STRIDED>(rows, &mut steps, &mut to_go)
+                {
+                    let mut settled = steps;
+                    settled[lane] = self.settle(active[first + lane].into(), settled[lane]);
+                    steps = settled;
                 }
                 for (walker, at) in group.into_iter().zip(steps) {
                     walkers.steps[walker] = at;
@@ -104,6 +104,24 @@ impl Walk<'_> {
             }
             (n_active, n_steps) = (kept, ROUND);
         }
+    }
+
+    /// Stops early at a lane that is in doubt. Lanes need not keep in step with one another.
+    #[inline(always)]
+    fn advance<const BITMAPS: bool, const STRIDED: bool>(
+        &self,
+        rows: [&[u32]; ABREAST],
+        steps: &mut [u32; ABREAST],
+        to_go: &mut usize,
+    ) -> Result<(), usize> {
+        while *to_go > 0 {
+            *to_go -= 1;
+            for lane in 0..ABREAST {
+                steps[lane] =
+                    self.follow::<BITMAPS, STRIDED>(rows[lane], steps[lane]).ok_or(lane)?;
+            }
+        }
+        Ok(())
     }
 
     /// Asks the rule itself.

@@ -219,3 +219,34 @@ def test_a_forests_pickle_is_a_third_of_scikit_learns(kind, n_classes, n_levels)
     y = pd.qcut(y, n_classes, labels=False) if is_classifier(ours) else y
     sizes = [len(pickle.dumps(m.set_params(random_state=0).fit(X, y))) for m in (ours, theirs)]
     assert sizes[0] <= sizes[1] / 3
+
+
+@pytest.mark.parametrize("scale", [1e-280, 1.0, 1e140])
+@pytest.mark.parametrize("splitter", ["best", "random"])
+@pytest.mark.parametrize(
+    "criterion",
+    ["gini", "entropy", "misclassification", "squared_error", "absolute_error", "poisson"],
+)
+def test_the_loader_takes_whatever_the_grower_makes(criterion, splitter, scale, tmp_path):
+    X, rng = table(), np.random.default_rng(0)
+    X["size"] = X["size"].mask(rng.random(len(X)) < 0.2)
+    X["present"] = np.where(rng.random(len(X)) < 0.5, "yes", None)
+    y, weights = X["present"].isna() ^ (rng.random(len(X)) < 0.2), rng.random(len(X)) ** 9 * scale
+    kind = bh.DecisionTreeClassifier
+    if criterion.endswith(("error", "poisson")):
+        kind, y = bh.DecisionTreeRegressor, (y + rng.random(len(X))) * scale
+    for monotonic in (None, {"girth": 1}):
+        model = kind(
+            criterion=criterion, splitter=splitter, monotonic_cst=monotonic, random_state=0
+        )
+        model.fit(X, y, weights)
+        assert_same(saved_and_loaded(model, tmp_path), model)
+        assert np.isfinite(model.shap_values(X[:3])).all()
+
+
+def test_a_column_of_100000_levels(tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = rng.permutation(100_000)[:, None], rng.integers(6, size=100_000)
+    y[rng.integers(100_000, size=20)] = 100
+    model = bh.DecisionTreeRegressor(categorical_features=[0]).fit(X, y)
+    np.testing.assert_array_equal(saved_and_loaded(model, tmp_path).predict(X), y)

@@ -210,3 +210,12 @@ def test_load(content, tmp_path_factory):
     path.write_bytes(content)
     with pytest.raises(ValueError, match=r"billhook|damaged"):
         bh.load(path)
+
+
+@pytest.mark.parametrize("name", ["ccp_alpha", "min_impurity_decrease", "level_penalty"])
+def test_an_amount_too_large_for_a_float_is_named(name):
+    tree = bh.DecisionTreeRegressor(**{name: 1}).fit([[0], [1]], [0, 1])
+    with pytest.raises(ValueError, match="ccp_alpha"):
+        tree.prune(ccp_alpha=10**400)
+    with pytest.raises(ValueError, match=name):
+        tree.set_params(**{name: 10**400}).fit([[0], [1]], [0, 1])

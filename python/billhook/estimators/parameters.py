@@ -24,6 +24,10 @@ TREE_LEVEL_PENALTY = 2.0
 
 Constraints = dict[str, list[Any]]
 
+WHOLE_AMOUNT = Interval(Integral, 0, 2**63, closed="left")
+"""Bounded, since a Python int can be too large to become a float."""
+_AMOUNT = [Interval(RealNotInt, 0.0, None, closed="left"), WHOLE_AMOUNT]
+
 # Each estimator's `_parameter_constraints` joins these. Entries that it lacks are ignored.
 GROWTH_CONSTRAINTS: Constraints = {
     "splitter": [StrOptions({"best", "random"})],
@@ -45,12 +49,12 @@ GROWTH_CONSTRAINTS: Constraints = {
     ],
     "random_state": ["random_state"],
     "max_leaf_nodes": [Interval(Integral, 2, None, closed="left"), None],
-    "min_impurity_decrease": [Interval(Real, 0.0, None, closed="left")],
-    "ccp_alpha": [Interval(Real, 0.0, None, closed="left")],
+    "min_impurity_decrease": _AMOUNT,
+    "ccp_alpha": _AMOUNT,
     "monotonic_cst": ["array-like", dict, None],
     "categorical_features": ["array-like", StrOptions({"from_dtype"}), None],
     "categorical_search": [StrOptions({"auto", "exact"})],
-    "level_penalty": [Interval(Real, 0.0, None, closed="left")],
+    "level_penalty": _AMOUNT,
     "max_p_value": [Interval(Real, 0.0, 1.0, closed="right"), None],
     "n_jobs": [
         Interval(Integral, 1, None, closed="left"),

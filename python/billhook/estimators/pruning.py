@@ -1,21 +1,22 @@
 """Pruning a fitted tree, with no refit."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils._param_validation import Interval, validate_parameter_constraints
+from sklearn.utils._param_validation import Interval, RealNotInt, validate_parameter_constraints
 
 from billhook import _core
 from billhook._inputs import Training
 from billhook.estimators.base import TreeModel
+from billhook.estimators.parameters import WHOLE_AMOUNT
 from billhook.schema import Classes, read_classes, read_numbers, read_weights
 from billhook.schema.labels import to_label
 from billhook.training import core_criterion
 
 _SIZES = {
-    "ccp_alpha": [Interval(Real, 0.0, np.inf, closed="both"), None],
+    "ccp_alpha": [Interval(RealNotInt, 0.0, np.inf, closed="both"), WHOLE_AMOUNT, None],
     "n_leaves": [Interval(Integral, 1, None, closed="left"), None],
 }
 

@@ -105,3 +105,22 @@ def test_infinity_is_named(make, other):
 
 def test_column_names_are_checked_as_scikit_learn_does():
     check_dataframe_column_names_consistency("tree", bh.DecisionTreeClassifier())
+
+
+def test_every_reader_of_rows_names_the_estimator():
+    X, y = np.arange(12.0).reshape(4, 3), [0, 0, 1, 1]
+    tree = bh.DecisionTreeClassifier().fit(X, y)
+    for read in (tree.predict, tree.explain, tree.tree_.apply, tree.tree_.decision_path):
+        with pytest.raises(ValueError, match="DecisionTreeClassifier is expecting 3"):
+            read(X[:, :2])
+    forest = bh.RandomForestClassifier(2, warm_start=True).fit(X, y)
+    with pytest.raises(ValueError, match="RandomForestClassifier is expecting 3"):
+        forest.set_params(n_estimators=3).fit(X[:, :2], y)
+
+
+def test_a_warning_about_names_points_at_the_caller():
+    tree = bh.DecisionTreeClassifier().fit(pd.DataFrame({"a": [0, 1]}), [0, 1])
+    for read in (tree.predict, tree.tree_.apply):
+        with pytest.warns(UserWarning, match="valid feature names") as caught:
+            read([[0]])
+        assert caught[0].filename == __file__

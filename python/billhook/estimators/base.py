@@ -169,10 +169,14 @@ class TreeModel(MultiOutputMixin, Explaining, Saving):  # type: ignore[misc]
             return 1
         return thread_count(self.n_jobs)
 
+    def _encode(self, X: Any) -> tuple[Fitted, Table]:
+        """The fitted state and `X` in its terms, together, since a refit may replace the state."""
+        fitted = self._fitted
+        return fitted, fitted.schema.encode(X, type(self).__name__)
+
     def _leaves(self, X: Any) -> NDArray[np.int64]:
         """Rows x trees: leaf ids."""
-        fitted = self._fitted
-        table = fitted.schema.encode(X, type(self).__name__)
+        fitted, table = self._encode(X)
         return fitted.predictor.apply(table, self._threads(table))
 
     def __sklearn_tags__(self) -> Tags:
@@ -201,8 +205,7 @@ class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
         -------
         ndarray of shape (n_samples,) or (n_samples, n_outputs)
         """
-        fitted = self._fitted
-        table = fitted.schema.encode(X, type(self).__name__)
+        fitted, table = self._encode(X)
         codes = fitted.predictor.classify(table, self._threads(table))
         classes = fitted.classes or []
         if len(classes) == 1:
@@ -217,8 +220,7 @@ class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
         ndarray of shape (n_samples, n_classes), or a list with one for each output
             Columns follow `classes_`.
         """
-        fitted = self._fitted
-        table = fitted.schema.encode(X, type(self).__name__)
+        fitted, table = self._encode(X)
         shares = fitted.predictor.predict(table, self._threads(table))
         classes = fitted.classes or []
         if len(classes) == 1:
@@ -255,8 +257,7 @@ class Regressor(RegressorMixin, TreeModel):  # type: ignore[misc]
         -------
         ndarray of shape (n_samples,) or (n_samples, n_outputs)
         """
-        fitted = self._fitted
-        table = fitted.schema.encode(X, type(self).__name__)
+        fitted, table = self._encode(X)
         values = fitted.predictor.predict(table, self._threads(table))
         return values.ravel() if values.shape[1] == 1 else values
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from billhook import _core
-from billhook._inputs import UNSEEN_CODE, Recipe, Training
+from billhook._inputs import UNSEEN_CODE, Recipe, Table, Training
 from billhook._progress import progress_bar
 from billhook.estimators.bagging import Bag, draws_from_store, draws_to_store, out_of_bag_scores
 from billhook.estimators.base import Problem
@@ -63,7 +63,7 @@ class Forest(Explained):
         if self.warm_start and "_fitted" in vars(self):
             trees, seeds, bags = self._trees, self._seeds_, self._bags_
             self._check_warm_start()
-            problem = _in_terms_of(self._fitted, problem, X)
+            problem = _in_terms_of(*self._encode(X), problem)
         bag = Bag.of(problem.training, self.bootstrap, self.max_samples)
         if (self.oob_score or self.oob_importance) and not all(map(bag.draws_like, bags)):
             raise ValueError(
@@ -232,12 +232,11 @@ def _reads_alike(fitted: Fitted, schema: Schema, classes: Classes) -> bool:
     return ours == theirs and (schema is fitted.schema or schema == fitted.schema)
 
 
-def _in_terms_of(fitted: Fitted, problem: Problem, X: Any) -> Problem:
+def _in_terms_of(fitted: Fitted, table: Table, problem: Problem) -> Problem:
     """A warm start's inputs, in the codes that the earlier trees use."""
     y: NDArray[Any] = problem.training.y
     if y.shape[1] != fitted.trees[0].n_outputs:
         raise ValueError(f"y has a different number of outputs than in the last fit. {_AFRESH}")
-    table = fitted.schema.encode(X)
     for at in fitted.schema.levels:
         if (table.columns[at] == UNSEEN_CODE).any():
             name = table.names[at] if table.names else at

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from billhook._inputs import Table
 from billhook.estimators.fitted import Fitted
 from billhook.estimators.nodes import path_matrix
 
@@ -18,6 +19,7 @@ class Explaining:
         @property
         def _fitted(self) -> Fitted: ...
 
+    _encode: Callable[[Any], tuple[Fitted, Table]]
     _threads: Callable[..., int]
 
     def shap_values(self, X: Any) -> Any:
@@ -37,8 +39,7 @@ class Explaining:
             With a last axis for classes, or for a regressor's several outputs. A classifier with
             several outputs gives a list with an array for each.
         """
-        fitted = self._fitted
-        table = fitted.schema.encode(X, type(self).__name__)
+        fitted, table = self._encode(X)
         return _by_output(fitted, fitted.predictor.shap_values(table, self._threads()))
 
     @property
@@ -48,8 +49,7 @@ class Explaining:
 
     def _paths(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
         """Which nodes each row passes, and where each tree's nodes begin among them."""
-        fitted = self._fitted
-        table = fitted.schema.encode(X, type(self).__name__)
+        fitted, table = self._encode(X)
         roots = np.cumsum([0, *(tree.node_count for tree in fitted.trees)], dtype=np.intp)
         return path_matrix(fitted.predictor, table, roots[-1], self._threads(table)), roots
 

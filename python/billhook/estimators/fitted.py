@@ -28,6 +28,7 @@ class Fitted:
         self.trees = trees
         self.members: list[Any] | None = None
         """A forest's trees as estimators, once they have been asked for."""
+        self._nodes: Nodes | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         pieces = storage.encode(storage.Stored(self.schema, self.trees), thread_count(None))
@@ -40,10 +41,11 @@ class Fitted:
     def predictor(self) -> _core.Predictor:
         return _core.Predictor(self.trees)
 
-    @cached_property
-    def nodes(self) -> Nodes:
-        """The first tree's arrays."""
-        return Nodes(self.trees[0], self.schema)
+    def nodes(self, owner: str) -> Nodes:
+        """The first tree's arrays. `owner` is the estimator's name, for messages."""
+        if self._nodes is None:
+            self._nodes = Nodes(self.trees[0], self.schema, owner)
+        return self._nodes
 
 
 def unpickle(data: bytes, classes: Classes) -> Fitted:

@@ -68,9 +68,10 @@ class Nodes:
     n_node_samples = _Array()
     weighted_n_node_samples = _Array()
 
-    def __init__(self, tree: _core.Tree, schema: Schema) -> None:
+    def __init__(self, tree: _core.Tree, schema: Schema, owner: str) -> None:
         self._tree = tree
         self._schema = schema
+        self._owner = owner
         self.node_count = self.capacity = tree.node_count
         self.n_leaves = tree.n_leaves
         self.max_depth = tree.max_depth
@@ -80,7 +81,7 @@ class Nodes:
         self.max_n_classes = int(self.n_classes.max())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Nodes, (self._tree, self._schema)
+        return Nodes, (self._tree, self._schema, self._owner)
 
     def __repr__(self) -> str:
         return f"<Nodes: {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
@@ -97,9 +98,13 @@ class Nodes:
     def left_levels(self) -> "LeftLevels":
         return self._left_levels
 
+    def _encode(self, X: Any) -> Table:
+        # Not through the estimator, which may be refitted while these nodes are kept.
+        return self._schema.encode(X, self._owner)
+
     def apply(self, X: Any) -> NDArray[np.int64]:
         """Each row's leaf."""
-        return self._predictor.apply(self._schema.encode(X), thread_count(None)).ravel()
+        return self._predictor.apply(self._encode(X), thread_count(None)).ravel()
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The `value` of each row's leaf, without the outputs' axis if there is one output."""
@@ -108,7 +113,7 @@ class Nodes:
 
     def decision_path(self, X: Any) -> Any:
         """A sparse rows x nodes matrix: one where a row passes a node."""
-        table = self._schema.encode(X)
+        table = self._encode(X)
         return path_matrix(self._predictor, table, self.node_count, thread_count(None))
 
     def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:

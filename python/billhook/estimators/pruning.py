@@ -94,7 +94,8 @@ class Prunable(TreeModel):
         return self._with_trees([_core.prune_reduced_error(self._trees[0], validation, loss)])
 
     def _read_validation(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Training:
-        table, known = self._schema.encode(X, type(self).__name__), self._classes
+        fitted, table = self._encode(X)
+        known = fitted.classes
         if known is None:
             numbers = read_numbers(y, table.n_rows)
             self._check_outputs(numbers.shape[1])

@@ -29,8 +29,7 @@ class Explained(TreeModel):
         from billhook.export.outline import labels_of
         from billhook.export.rules import explain_forest, explain_tree
 
-        fitted = self._fitted
-        table = fitted.schema.encode(X)
+        fitted, table = self._encode(X)
         leaves = fitted.predictor.apply(table, self._threads(table))
         if len(fitted.trees) == 1:
             return explain_tree(self._outline(), leaves[:, 0], max_levels)

@@ -29,7 +29,7 @@ class SingleTree(Readable, Prunable):
     @property
     def tree_(self) -> Nodes:
         """The nodes, as read-only arrays."""
-        return self._fitted.nodes
+        return self._fitted.nodes(type(self).__name__)
 
     def get_depth(self) -> int:
         """The most splits between the root and a leaf."""

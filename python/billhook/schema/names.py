@@ -11,7 +11,7 @@ def check_names(given: tuple[str, ...] | None, fitted: tuple[str, ...] | None, o
         message = f"X does not have valid feature names, but {owner} was fitted with feature names"
     else:
         raise ValueError(_describe_difference(given, fitted))
-    warnings.warn(message, UserWarning, stacklevel=4)
+    warnings.warn(message, UserWarning, stacklevel=5)
 
 
 def _describe_difference(given: tuple[str, ...], fitted: tuple[str, ...]) -> str:

@@ -36,8 +36,8 @@ def learn_levels(cells: Labels, subject: str) -> tuple[tuple[Label, ...], NDArra
     present = cells.labels
     marks = None
     if cells.codes is not None and cells.origin != "ordered":
-        marks = used(cells.codes, len(cells.labels))
-        limits.check_levels(int(marks[:-1].sum()), subject)
+        marks = used(cells.codes, len(cells.labels))[:-1]
+        limits.check_levels(int(np.count_nonzero(marks)), subject)
     labels = [label if type(label) is str else to_label(label) for label in present]
     if cells.origin == "ordered":
         levels = [label for label in dict.fromkeys(labels) if label is not None]

@@ -10,8 +10,10 @@ from billhook._inputs import SparseRows
 from billhook.schema import limits
 from billhook.schema.cells import Cells
 
-FEW_ROWS = 16
+FEW_ROWS = 128
 """Up to here, listing a column's labels costs less than asking its library to factorise them."""
+SHORT = 2048
+"""Up to this many rows, copying a column costs less than asking its library for it."""
 
 
 class Source(NamedTuple):
@@ -30,7 +32,7 @@ class Source(NamedTuple):
 
 def is_best_whole(n_rows: int, n_columns: int) -> bool:
     """Whether a copy of a frame into one matrix costs less than borrowing each of its columns."""
-    return n_rows <= 2048 or n_columns >= 512
+    return n_rows <= SHORT or n_columns >= 512
 
 
 def check_shape(shape: tuple[int, ...], subject: str, allow_vector: bool) -> tuple[int, int]:

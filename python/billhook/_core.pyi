@@ -18,9 +18,6 @@ def factorize_records(
 ) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     """Likewise, for rows of `width` bytes."""
 
-def factorize_text(column: object) -> tuple[NDArray[np.int32], list[str | bytes]]:
-    """Likewise, for an Arrow stream of strings. Null is -1; what is not UTF-8 stays bytes."""
-
 def factorize_objects(objects: NDArray[np.object_]) -> tuple[NDArray[np.int32], dict[object, int]]:
     """Each row's code, and each distinct object's."""
 

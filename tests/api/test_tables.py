@@ -279,6 +279,28 @@ def test_floats_are_not_copied(dtype):
         assert np.shares_memory(Schema.learn(frame)[1].columns[0], data["a"])
 
 
+def test_a_tall_pandas_frame_of_floats_is_not_copied():
+    X = np.zeros((5000, 2))
+    assert np.shares_memory(Schema.learn(pd.DataFrame(X, copy=False))[1].base, X)
+    apart = {"a": X[:, 0].copy(), "b": X[:, 1].copy()}
+    assert np.shares_memory(Schema.learn(pd.DataFrame(apart, copy=False))[1].columns[1], apart["b"])
+
+
+def test_one_pandas_row_keeps_large_codes_beside_floats():
+    frame = pd.DataFrame({"id": [2**53, 2**53 + 1], "x": [0.5, 1.5]})
+    schema, _ = Schema.learn(frame, ["id"])
+    assert cells(schema.encode(frame[1:])).tolist() == [[1, 1.5]]
+
+
+def test_polars_text_stays_out_of_the_global_categories():
+    held = pl.Series(["held"], dtype=pl.Categorical)
+    schema, _ = Schema.learn(pl.DataFrame({"a": ["not global", None] * 200}))
+    assert schema.columns[0].levels == ("not global",)
+    shared = held.dtype.categories.to_series().to_list()
+    assert "held" in shared
+    assert "not global" not in shared
+
+
 def test_a_wide_frame_of_mixed_types_is_not_copied():
     X = np.random.default_rng(0).random((20, 300))
     frame = pd.DataFrame(X, copy=False).rename(columns=str).assign(text="a")

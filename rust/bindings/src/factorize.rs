@@ -2,14 +2,13 @@
 
 use std::num::NonZeroUsize;
 
-use billhook_core::data::factorize::{self as core, Factors, Key};
-use billhook_core::data::text::Text;
+use billhook_core::data::factorize as core;
 use billhook_core::memory;
+use hashbrown::HashMap;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use pyo3::types::PyDict;
 
-use crate::arrow_text::ArrowText;
 use crate::gate::{Gate, to_python};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
@@ -19,12 +18,9 @@ pub fn factorize_words(
     words: PyReadonlyArray1<'_, u64>,
 ) -> PyResult<(Array<'_, i32>, Array<'_, u64>)> {
     let (py, words) = (words.py(), words.as_array());
-    let factors = Gate::new(py, 1, words.len()).run(|context| {
-        let mut factors = Factors::with_capacity(words.len())?;
-        factors.extend(0..words.len(), |row| Some(words[row]), context)?;
-        Ok(factors)
-    })?;
-    Ok((factors.codes.into_pyarray(py), factors.distinct.into_pyarray(py)))
+    let (codes, distinct) = Gate::new(py, 1, words.len())
+        .run(|context| core::factorize(words.len(), |row| words[row], context))?;
+    Ok((codes.into_pyarray(py), distinct.into_pyarray(py)))
 }
 
 #[pyfunction]
@@ -35,39 +31,13 @@ pub fn factorize_records(
     let (py, data, width) = (data.py(), data.as_slice()?, width.get());
     let n_rows = data.len() / width;
     let (codes, distinct) = Gate::new(py, 1, n_rows).run(|context| {
-        let mut factors = Factors::with_capacity(n_rows)?;
-        let key = |row| Some(Text::new(data, row * width, (row + 1) * width));
-        factors.extend(0..n_rows, key, context)?;
-        let mut distinct = memory::with_capacity(factors.distinct.len() * width)?;
-        distinct.extend(factors.distinct.iter().flat_map(|text| text.whole));
-        Ok((factors.codes, distinct))
+        let (codes, records) =
+            core::factorize(n_rows, |row| &data[row * width..][..width], context)?;
+        let mut distinct = memory::with_capacity(records.len() * width)?;
+        distinct.extend(records.into_iter().flatten());
+        Ok((codes, distinct))
     })?;
     Ok((codes.into_pyarray(py), distinct.into_pyarray(py)))
-}
-
-#[pyfunction]
-pub fn factorize_text<'py>(
-    column: &Bound<'py, PyAny>,
-) -> PyResult<(Array<'py, i32>, Bound<'py, PyList>)> {
-    let (py, column) = (column.py(), ArrowText::read(column)?);
-    let chunks = column.chunks();
-    let n_rows = chunks.iter().map(|chunk| chunk.rows.len()).sum();
-    let factors = Gate::new(py, 1, n_rows).run(|context| {
-        let mut factors = Factors::with_capacity(n_rows)?;
-        chunks.iter().try_for_each(|chunk| chunk.add_to(&mut factors, context))?;
-        Ok(factors)
-    })?;
-    let labels = PyList::empty(py);
-    for Text { whole, .. } in factors.distinct {
-        match PyString::from_bytes(py, whole) {
-            Ok(text) => labels.append(text)?,
-            Err(_) => labels.append(PyBytes::new_with(py, whole.len(), |bytes| {
-                bytes.copy_from_slice(whole);
-                Ok(())
-            })?)?,
-        }
-    }
-    Ok((factors.codes.into_pyarray(py), labels))
 }
 
 /// Parsers share one object among equal cells, so most cells are known by their address alone.
@@ -81,18 +51,18 @@ pub fn factorize_objects(
     let known = PyDict::new(py);
     let mut codes = memory::with_capacity(objects.len()).map_err(to_python)?;
     // Holding each object keeps its address from being reused.
-    let slots = REMEMBERED_OBJECTS.min(objects.len().next_power_of_two());
-    let mut recent: Vec<Option<(Bound<'_, PyAny>, i32)>> = vec![None; slots];
+    let mut recent: HashMap<_, (Bound<'_, PyAny>, i32)> = HashMap::new();
     for (row, object) in objects.iter().enumerate() {
-        let scattered = (object.as_ptr() as u64).scatter() >> 52;
-        let slot = &mut recent[scattered as usize & (slots - 1)];
-        codes.push(match slot {
-            Some((seen, code)) if seen.is(object) => *code,
-            _ => {
-                let object = object.bind(py).clone();
-                let code = look_up(&known, &object)?;
-                slot.insert((object, code)).1
+        codes.push(if let Some(&(_, code)) = recent.get(&object.as_ptr()) {
+            code
+        } else {
+            let object = object.bind(py).clone();
+            let code = look_up(&known, &object)?;
+            if recent.len() == REMEMBERED_OBJECTS {
+                recent.clear();
             }
+            recent.insert(object.as_ptr(), (object, code));
+            code
         });
         if row % (1 << 16) == 0 {
             py.check_signals()?;

@@ -1,6 +1,5 @@
 //! Arrays in, one gate, errors out. The logic is all in `billhook-core`.
 
-mod arrow_text;
 mod cross_validation;
 mod factorize;
 mod forest;
@@ -24,7 +23,7 @@ mod _core {
     use crate::cross_validation::cross_validate;
     #[pymodule_export]
     use crate::factorize::{
-        factorize_objects, factorize_records, factorize_text, factorize_words, recode, used_codes,
+        factorize_objects, factorize_records, factorize_words, recode, used_codes,
     };
     #[pymodule_export]
     use crate::forest::{drawn_rows, grow_forest, oob_importances, oob_predictions};

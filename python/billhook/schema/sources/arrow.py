@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from billhook import _core
 from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import FEW_ROWS, Source, check_names, check_shape, unsupported
@@ -45,7 +44,7 @@ def read_chunks(array: Any, subject: str) -> Cells:
     if kind.id in _TEXTS:
         if len(array) <= FEW_ROWS:
             return Labels(None, array.to_pylist())
-        return Labels(*_core.factorize_text(array))
+        return _read_dictionary(array.dictionary_encode(), "text")
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         if not array.null_count:
             return Quantities(_to_numpy(array))

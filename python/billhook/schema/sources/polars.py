@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from billhook import _core
 from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
-from billhook.schema.factorize import factorize, factorize_objects
+from billhook.schema.factorize import factorize
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import (
     FEW_ROWS,
@@ -43,12 +42,10 @@ def read_series(series: pl.Series, subject: str) -> Cells:
     if kind in _FLOATS:
         return Quantities(series.to_numpy())
     if kind is pl.String:
-        if len(series) <= FEW_ROWS:
-            return Labels(None, series.to_list())
-        return Labels(*_core.factorize_text(series))
+        return Labels(None, series.to_list()) if len(series) <= FEW_ROWS else _read_text(series)
     if kind is pl.Categorical:
-        if len(series) <= 8 * FEW_ROWS:
-            return Labels(*factorize_objects(np.array(series.to_list(), object)), "category")
+        if len(series) <= FEW_ROWS:
+            return Labels(None, series.to_list(), "category")
         return _read_categories(series)
     if kind is pl.Enum:
         return Labels(_codes(series), dtype.categories.to_list(), "ordered")
@@ -69,6 +66,14 @@ def read_series(series: pl.Series, subject: str) -> Cells:
     if dtype.is_nested():
         raise unsupported(subject, dtype)
     return read_vector(series.to_numpy(), subject)
+
+
+def _read_text(series: pl.Series) -> Labels:
+    # Categories of the column's own keep its labels out of polars' global ones. They hold their
+    # labels only while `coded` lives.
+    labels = pl.Categories.random()
+    coded = series.cast(pl.Categorical(labels))
+    return Labels(_codes(coded), labels.to_series().to_list())
 
 
 def _read_categories(series: pl.Series) -> Labels:

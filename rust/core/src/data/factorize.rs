@@ -1,88 +1,48 @@
 //! Numbers a column's distinct values in order of first appearance, by hashing.
 
 use std::hash::Hash;
-use std::mem::take;
-use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::MISSING_CODE;
 use crate::runtime::Context;
 use crate::{Error, Result, memory};
 
 const ROWS_BETWEEN_CHECKS: usize = 1 << 16;
-const RECENT_SLOTS: usize = 1 << 12;
 
-pub trait Key: Copy + Hash + Eq {
-    /// A hash that is cheap rather than good. Its high bits choose a slot.
-    fn scatter(&self) -> u64;
-}
-
-impl Key for u64 {
-    #[inline(always)]
-    fn scatter(&self) -> u64 {
-        (self ^ (self >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-    }
-}
-
-pub struct Factors<K> {
-    /// For each row, a position in `distinct`.
-    pub codes: Vec<i32>,
-    pub distinct: Vec<K>,
-    known: HashMap<K, i32>,
-    /// The code last met in each slot. Most columns have few labels, and a guess from here keeps
-    /// the key in registers, which a look-up in `known` does not.
-    recent: Vec<u32>,
-}
-
-impl<K: Key> Factors<K> {
-    pub fn with_capacity(n_rows: usize) -> Result<Self> {
-        i32::try_from(n_rows).map_err(|_| Error::invalid("too many rows"))?;
-        Ok(Self {
-            codes: memory::with_capacity(n_rows)?,
-            distinct: Vec::new(),
-            known: HashMap::with_capacity(n_rows.min(28)),
-            recent: vec![0; n_rows.next_power_of_two().min(RECENT_SLOTS)],
-        })
-    }
-
-    /// Appends a code for each row. A key of `None` is a missing cell.
-    pub fn extend(
-        &mut self,
-        rows: Range<usize>,
-        key: impl Fn(usize) -> Option<K>,
-        context: &Context,
-    ) -> Result<()> {
-        let (mut codes, mut recent) = (take(&mut self.codes), take(&mut self.recent));
-        for start in rows.clone().step_by(ROWS_BETWEEN_CHECKS) {
-            let (done, end) = (codes.len(), rows.end.min(start + ROWS_BETWEEN_CHECKS));
-            codes.resize(done + end - start, MISSING_CODE);
-            let mask = recent.len() - 1;
-            for (row, code) in (start..end).zip(&mut codes[done..]) {
-                let Some(key) = key(row) else { continue };
-                let guess = &mut recent[(key.scatter() >> 52) as usize & mask];
-                if self.distinct.get(*guess as usize) != Some(&key) {
-                    *guess = self.look_up(key)? as u32;
-                }
-                *code = *guess as i32;
-            }
-            context.check()?;
+/// Each row's position among the distinct keys, and those keys.
+pub fn factorize<K: Copy + Hash + Eq>(
+    n_rows: usize,
+    key: impl Fn(usize) -> K,
+    context: &Context,
+) -> Result<(Vec<i32>, Vec<K>)> {
+    i32::try_from(n_rows).map_err(|_| Error::invalid("too many rows"))?;
+    let (mut codes, mut distinct) = (memory::filled(n_rows, 0)?, Vec::new());
+    let mut known = HashMap::new();
+    for (batch, codes) in codes.chunks_mut(ROWS_BETWEEN_CHECKS).enumerate() {
+        for (row, code) in (batch * ROWS_BETWEEN_CHECKS..).zip(codes) {
+            let key = key(row);
+            *code = match known.get(&key) {
+                Some(&code) => code,
+                None => add(key, &mut known, &mut distinct)?,
+            };
         }
-        (self.codes, self.recent) = (codes, recent);
-        Ok(())
+        context.check()?;
     }
+    Ok((codes, distinct))
+}
 
-    #[cold]
-    fn look_up(&mut self, key: K) -> Result<i32> {
-        let bytes = 2 * self.known.len() * size_of::<(K, i32)>();
-        self.known.try_reserve(1).map_err(|_| Error::OutOfMemory { bytes })?;
-        let next = self.distinct.len() as i32;
-        let code = *self.known.entry(key).or_insert(next);
-        if code == next {
-            memory::push(&mut self.distinct, key)?;
-        }
-        Ok(code)
-    }
+#[cold]
+fn add<K: Copy + Hash + Eq>(
+    key: K,
+    known: &mut HashMap<K, i32>,
+    distinct: &mut Vec<K>,
+) -> Result<i32> {
+    let bytes = 2 * known.len() * size_of::<(K, i32)>();
+    known.try_reserve(1).map_err(|_| Error::OutOfMemory { bytes })?;
+    let code = distinct.len() as i32;
+    memory::push(distinct, key)?;
+    known.insert(key, code);
+    Ok(code)
 }
 
 /// Which of the codes `0..n_codes` occur, and last, whether any other does: a missing cell.

@@ -8,7 +8,6 @@ mod sparse;
 mod stage;
 mod table;
 mod targets;
-pub mod text;
 
 pub use ranked::{Ranked, RankedColumn, Ranks};
 pub use ranking::{MISSING, Spread};

@@ -6,6 +6,7 @@ DIR holds NAME.parquet for each row of its peer_losses.csv. The response is the 
 """
 
 import argparse
+import json
 from pathlib import Path
 
 import numpy as np
@@ -60,9 +61,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--model", choices=MODELS, help="by default, both")
-    parser.add_argument("--level-penalty", type=float, help="in place of the default")
+    parser.add_argument("--set", nargs="+", default=[], metavar="NAME=NUMBER", help="a parameter")
     options = parser.parse_args()
-    parameters = {} if options.level_penalty is None else {"level_penalty": options.level_penalty}
+    parameters = {name: json.loads(value) for name, value in (s.split("=") for s in options.set)}
     for model in [options.model] if options.model else MODELS:
         report(options.data, model, parameters)
 

@@ -8,10 +8,12 @@ import pyarrow.compute as pc
 
 from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
 from billhook.schema.sources.arrays import read_vector
-from billhook.schema.sources.source import FEW_ROWS, Source, check_names, check_shape, unsupported
+from billhook.schema.sources.source import Source, check_names, check_shape, unsupported
 
 _TEXTS = {kind.id for kind in (pa.string(), pa.large_string(), pa.string_view())}
 _TEXTS |= {kind.id for kind in (pa.binary(), pa.large_binary(), pa.binary_view())}
+_FEW_ROWS = 96
+"""Up to here, listing a column's labels costs less than having pyarrow code them."""
 
 
 def open_frame(data: Any, subject: str, allow_vector: bool) -> Source:
@@ -42,7 +44,7 @@ def read_chunks(array: Any, subject: str) -> Cells:
     if pa.types.is_floating(kind):
         return Quantities(_to_numpy(array))
     if kind.id in _TEXTS:
-        if len(array) <= FEW_ROWS:
+        if len(array) <= _FEW_ROWS:
             return Labels(None, array.to_pylist())
         return _read_dictionary(array.dictionary_encode(), "text")
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):

@@ -9,7 +9,6 @@ from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
 from billhook.schema.factorize import factorize
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import (
-    FEW_ROWS,
     Source,
     check_names,
     check_shape,
@@ -18,6 +17,8 @@ from billhook.schema.sources.source import (
 )
 
 _FLOATS = (pl.Float64, pl.Float32)
+_FEW_ROWS = 256
+"""Up to here, listing a column's labels costs less than having polars code them."""
 
 
 def open_frame(frame: pl.DataFrame | pl.Series, subject: str, allow_vector: bool) -> Source:
@@ -42,9 +43,9 @@ def read_series(series: pl.Series, subject: str) -> Cells:
     if kind in _FLOATS:
         return Quantities(series.to_numpy())
     if kind is pl.String:
-        return Labels(None, series.to_list()) if len(series) <= FEW_ROWS else _read_text(series)
+        return Labels(None, series.to_list()) if len(series) <= _FEW_ROWS else _read_text(series)
     if kind is pl.Categorical:
-        if len(series) <= FEW_ROWS:
+        if len(series) <= _FEW_ROWS:
             return Labels(None, series.to_list(), "category")
         return _read_categories(series)
     if kind is pl.Enum:

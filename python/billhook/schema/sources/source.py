@@ -10,8 +10,6 @@ from billhook._inputs import SparseRows
 from billhook.schema import limits
 from billhook.schema.cells import Cells
 
-FEW_ROWS = 128
-"""Up to here, listing a column's labels costs less than asking its library to factorise them."""
 SHORT = 2048
 """Up to this many rows, copying a column costs less than asking its library for it."""
 

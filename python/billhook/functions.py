@@ -1,10 +1,11 @@
 """Impurities and single splits, for use without a tree."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from narwhals.dependencies import is_pandas_series
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils._param_validation import StrOptions, validate_parameter_constraints
 
@@ -24,6 +25,8 @@ _SEARCH_CONSTRAINTS = {
     "every": ["boolean"],
 }
 
+Counts = ArrayLike | Mapping[Any, float]
+
 
 class Split(NamedTuple):
     """One way to divide a table's rows in two."""
@@ -41,12 +44,12 @@ class Split(NamedTuple):
     """Whether no split of the column is left that could gain more than the best one found."""
 
 
-def impurity(counts: ArrayLike, criterion: str = "gini", *, base: float = 2) -> float:
+def impurity(counts: Counts, criterion: str = "gini", *, base: float = 2) -> float:
     """The impurity of one node.
 
     Parameters
     ----------
-    counts : array-like of shape (n_classes,)
+    counts : array-like of shape (n_classes,), or mapping
         Each class's count, weight or share.
     criterion : {"gini", "entropy", "log_loss", "misclassification"}
     base : float
@@ -57,14 +60,15 @@ def impurity(counts: ArrayLike, criterion: str = "gini", *, base: float = 2) -> 
 
 
 def impurity_decrease(
-    left: ArrayLike, right: ArrayLike, criterion: str = "gini", *, base: float = 2
+    left: Counts, right: Counts, criterion: str = "gini", *, base: float = 2
 ) -> float:
     """A parent's impurity less the weighted mean of its two children's.
 
     Parameters
     ----------
-    left, right : array-like of shape (n_classes,)
-        The children's class counts.
+    left, right : array-like of shape (n_classes,), or mapping
+        The children's class counts. Two mappings or pandas Series, such as `value_counts` gives,
+        are matched by label; anything else by position.
     criterion, base
         As for `impurity`.
     """
@@ -183,11 +187,22 @@ def _per_bit(base: float) -> float:
     return 1 / math.log2(base)
 
 
-def _read_counts(vectors: dict[str, ArrayLike]) -> NDArray[np.float64]:
+def _match_labels(vectors: list[Any]) -> list[Any]:
+    """Puts labelled counts in one order. `value_counts` sorts by count and omits absent classes."""
+    if not all(isinstance(counts, Mapping) or is_pandas_series(counts) for counts in vectors):
+        return vectors
+    by_label: dict[Any, list[float]] = {}
+    for at, counts in enumerate(vectors):
+        for label, count in counts.items():
+            by_label.setdefault(label, [0.0] * len(vectors))[at] += float(count)
+    return list(zip(*by_label.values(), strict=True))
+
+
+def _read_counts(vectors: dict[str, Counts]) -> NDArray[np.float64]:
     """One row for each vector, scaled so that no sum of them can overflow."""
     subject = " and ".join(vectors)
     try:
-        table = np.array(list(vectors.values()), dtype=np.float64)
+        table = np.array(_match_labels(list(vectors.values())), dtype=np.float64)
     except (OverflowError, TypeError, ValueError) as error:
         raise ValueError(f"{subject} must hold one number for each class: {error}") from None
     if table.ndim != 2 or table.size == 0:

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,14 @@ def test_gini_prefers_the_pure_child_where_misclassification_ties():
     assert bh.impurity_decrease(*even) == approx(0.125)
     assert bh.impurity_decrease(*pure) == approx(1 / 6)
     assert bh.impurity_decrease([3, 1], [0, 0]) == 0
+
+
+@pytest.mark.parametrize("count", [Counter, lambda labels: pd.Series(list(labels)).value_counts()])
+def test_labelled_counts_are_matched_by_label(count):
+    assert bh.impurity(count("aaab")) == approx(0.375)
+    assert bh.impurity_decrease(count("aaab"), count("bbba")) == approx(0.125)
+    assert bh.impurity_decrease(count("aa"), count("bb")) == approx(0.5)
+    assert bh.impurity_decrease(count("abb"), count("a")) == approx(1 / 6)
 
 
 @pytest.mark.parametrize("column", [list, np.array, pd.Series, pd.Categorical, pl.Series])

@@ -252,13 +252,18 @@ def test_a_tree_20000_deep_prints_in_linear_space():
     assert all(20_000 < len(output) < 250 * 40_001 for output in outputs)
 
 
-@pytest.mark.parametrize("method", ["to_text", "rules", "to_dict", "to_dot", "plot"])
+@pytest.mark.parametrize("method", ["to_text", "rules", "to_dict", "to_dot", "plot", "plot_cv"])
 def test_an_unfitted_tree_says_so(method):
     with pytest.raises(NotFittedError):
-        getattr(bh.DecisionTreeClassifier(), method)()
+        getattr(bh.DecisionTreeClassifierCV(), method)()
 
 
 @pytest.mark.parametrize("options", [{"max_depth": -1}, {"max_depth": 1.5}, {"max_levels": 0}])
 def test_bad_options_are_named(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         classifier({"x": [1, 2]}, [0, 1]).to_text(**options)
+
+
+def test_a_numbered_class_does_not_run_into_its_share():
+    text = classifier({"x": [0] * 4}, [0, 0, 0, 1]).to_text()
+    assert text == "all rows -> 0 (4 rows: 75% class 0, 25% class 1)"

@@ -101,7 +101,8 @@ class ValidatedTree(SingleTree):
         """Draws `cv_results_` with error bars, and marks this tree's size. Needs matplotlib."""
         from billhook.plot.validation import plot_cv
 
-        return plot_cv(self.cv_results_, self.get_n_leaves(), self.scoring_, ax)
+        n_leaves = self.get_n_leaves()  # First, so that an unfitted tree says so.
+        return plot_cv(self.cv_results_, n_leaves, self.scoring_, ax)
 
 
 def _brier_or_error(brier: Curve, error: Curve) -> str:

@@ -67,11 +67,13 @@ def _largest_shares(shares: NDArray[np.float64], labels: Sequence[Any]) -> list[
     order = (-shares).argsort(axis=1, kind="stable").T[: SHARES_SHOWN + 1]
     codes, largest = order.tolist(), shares[np.arange(len(shares)), order].tolist()
     words = [label_words(label) for label in labels]
+    # "1 7.7%" would read as one number.
+    form = "{1} class {0}" if any(word[-1].isdigit() for word in words) else "{0} {1}"
     texts = [""] * len(shares)
     for rank in range(min(SHARES_SHOWN, len(labels))):
         comma = ", " if rank else ""
         texts = [
-            f"{text}{comma}{words[code]} {percent_words(share)}" if share > 0 else text
+            text + comma + form.format(words[code], percent_words(share)) if share > 0 else text
             for text, code, share in zip(texts, codes[rank], largest[rank], strict=True)
         ]
     if len(labels) <= SHARES_SHOWN:

@@ -176,6 +176,7 @@ def test_copies_of_a_row_do_not_fool_a_cross_validated_tree():
         ({"y_true": np.zeros((500, 2))}, "y_true"),
         ({"param_range": []}, "param_range"),
         ({"param_range": [0]}, "max_depth"),
+        ({"param_range": 5}, "param_range"),
         ({"param_name": "colour"}, "param_range"),
         ({"param_name": "colour", "param_range": [1]}, "colour"),
     ],

@@ -100,6 +100,8 @@ def complexity_curve(
         raise TypeError(f"param_name must be the name of a parameter, not {param_name!r}")
     if param_range is None:
         param_range = default_range(param_name, y_train, judge.loss)
+    if isinstance(param_range, str) or not np.iterable(param_range):
+        raise ValueError(f"param_range must be a list of values to try, not {param_range!r}")
     values = [value.item() if isinstance(value, np.generic) else value for value in param_range]
     if not values:
         raise ValueError("param_range is empty; give at least one value")

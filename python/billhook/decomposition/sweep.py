@@ -32,7 +32,10 @@ def default_range(param_name: str, y_train: Any, loss: Loss) -> list[Any]:
         impurity = 0.5 if loss == "zero_one" else np.var(np.asarray(y_train, dtype=np.float64))
         shares = np.geomspace(0.2, min(0.1 / len(y_train), 0.01), 16)
         return [float(f"{alpha:.2g}") for alpha in (impurity or 1.0) * shares]
-    raise ValueError(f"{param_name!r} has no default range; give param_range")
+    raise ValueError(
+        f"param_name={param_name!r} needs a param_range. Only 'max_depth', 'max_leaf_nodes', "
+        "'n_leaves', 'ccp_alpha' and 'n_estimators' have a default one."
+    )
 
 
 def refit_each(settings: list[dict[str, Any]], model: Any, fit: Fit, X: Any) -> Iterator[Any]:

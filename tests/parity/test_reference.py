@@ -67,3 +67,10 @@ def test_searches_subsets_under_a_leaf_limit():
     search = Search("squared_error", nominal=[0], min_samples_leaf=2)
     split = reference.best_split([[0], [1], [1], [2]], [0.0, 1, 1, 10], search)
     assert (split.left_levels, split.gain * 4) == ({0, 2}, pytest.approx(66 - 50))
+
+
+def test_a_criterion_can_be_given_by_name():
+    X, y = [[0], [1], [2], [3]], list("aabb")
+    assert reference.best_split(X, y).gain == 0.5
+    assert [split.gain for split in reference.rank_splits(X, y, criterion="entropy")] == [1]
+    assert reference.grow(X, [0, 0, 4, 4], "squared_error").predict([[3]]).item() == 4

@@ -41,7 +41,7 @@ class Node:
 def grow(
     X: ArrayLike,
     y: ArrayLike,
-    search: Search,
+    criterion: str | Search = "gini",
     weights: ArrayLike | None = None,
     *,
     max_depth: int | None = None,
@@ -68,7 +68,7 @@ def grow(
                 frontier.append((decrease, leaf, split, search))
         return leaf
 
-    root, n_leaves = add_leaf(weights, 0, search), 1
+    root, n_leaves = add_leaf(weights, 0, Search.of(criterion)), 1
     while frontier and n_leaves != max_leaf_nodes:
         _, node, split, search = frontier.pop(int(np.argmax([entry[0] for entry in frontier])))
         left = split.goes_left(X)

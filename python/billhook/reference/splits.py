@@ -54,20 +54,25 @@ class Search:
     bounds: tuple[float, float] = (-np.inf, np.inf)
     """The range to which monotonic splits higher in the tree confine this node's values."""
 
+    @classmethod
+    def of(cls, criterion: "str | Search") -> "Search":
+        """A criterion's name stands for a search of numeric columns with no limits."""
+        return cls(criterion) if isinstance(criterion, str) else criterion
+
 
 def best_split(
-    X: ArrayLike, y: ArrayLike, search: Search, weights: ArrayLike | None = None
+    X: ArrayLike, y: ArrayLike, criterion: str | Search = "gini", weights: ArrayLike | None = None
 ) -> Split | None:
     """The allowed split with the largest impurity decrease, even if that is zero."""
-    return _best_of_columns(X, y, search, weights, range(np.shape(X)[1]))
+    return _best_of_columns(X, y, Search.of(criterion), weights, range(np.shape(X)[1]))
 
 
 def rank_splits(
-    X: ArrayLike, y: ArrayLike, search: Search, weights: ArrayLike | None = None
+    X: ArrayLike, y: ArrayLike, criterion: str | Search = "gini", weights: ArrayLike | None = None
 ) -> list[Split]:
     """The best split of each column that has one, best first."""
     columns, ranking = list(range(np.shape(X)[1])), []
-    while split := _best_of_columns(X, y, search, weights, columns):
+    while split := _best_of_columns(X, y, Search.of(criterion), weights, columns):
         ranking.append(split)
         columns.remove(split.feature)
     return ranking

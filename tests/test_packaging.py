@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import billhook
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -16,6 +18,7 @@ def test_conda_asks_for_the_same_dependencies(name):
     assert needed <= listed
 
 
-def test_the_recipe_has_the_crates_version():
+def test_the_package_and_the_recipe_have_the_crates_version():
     version = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]
     assert f'version: "{version}"' in (ROOT / "conda/recipe.yaml").read_text()
+    assert billhook.__version__ == version

@@ -1,5 +1,8 @@
 """Exact, fast decision trees and forests that you can read, defend and ship."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from billhook.decomposition import bias_variance, complexity_curve
 from billhook.estimators.cv import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from billhook.estimators.forest import RandomForestClassifier, RandomForestRegressor
@@ -15,6 +18,8 @@ from billhook.functions import (
     rank_splits,
 )
 from billhook.partition import best_partition
+
+__version__ = "0.1.0"
 
 __all__ = [
     "DecisionTreeClassifier",
@@ -35,3 +40,13 @@ __all__ = [
     "load",
     "rank_splits",
 ]
+
+if TYPE_CHECKING:
+    from billhook import reference as reference
+else:
+
+    def __getattr__(name: str) -> object:
+        """Few programs need `billhook.reference`, so it is loaded on first use."""
+        if name == "reference":
+            return import_module("billhook.reference")
+        raise AttributeError(f"module 'billhook' has no attribute {name!r}")

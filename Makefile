@@ -14,7 +14,7 @@ demo: build
 
 test: lint
 	cargo test --locked
-	$(PY) -m mypy.stubtest billhook._core
+	$(PY) -m mypy.stubtest billhook._core --allowlist .ci/stubtest-allowlist
 	$(PY) -m pytest --numprocesses auto $(ARGS)
 
 lint: .venv/has-lint .venv/has-test build

@@ -9,6 +9,7 @@ import os
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -192,8 +193,19 @@ class Ydf(Learner):
             num_threads=CORES,
         ).train(table, verbose=0)
 
+    @cached_property
+    def is_huge(self):
+        """Whether its fast engines refuse the model, as they do trees of very many nodes."""
+        try:
+            self.model.predict(self.encode(self.data.X_test[:1]))
+        except ValueError:
+            return True
+        return False
+
     def predict(self, X):
-        predicted = self.model.predict(self.encode(X), num_threads=CORES)
+        predicted = self.model.predict(
+            self.encode(X), use_slow_engine=self.is_huge, num_threads=CORES
+        )
         if self.data.regression:
             return predicted
         best = (predicted > 0.5).astype(int) if predicted.ndim == 1 else predicted.argmax(axis=1)

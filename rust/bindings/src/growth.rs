@@ -51,7 +51,7 @@ pub fn rank_splits(
         (
             split.chosen.column,
             threshold,
-            split.levels.map(|[left, _]| left),
+            split.levels.map(|levels| levels[0].clone()),
             missing_left,
             gain,
             split.exact,

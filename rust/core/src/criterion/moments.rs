@@ -54,6 +54,13 @@ impl<'a> MomentSummary<'a> {
     }
 
     pub fn summarise(&mut self, rows: &[Row]) {
+        if let ([row], [output]) = (rows, &mut self.outputs[..]) {
+            // Half of a full tree's nodes.
+            *output = Output { centre: row.y, least: row.y, most: row.y, drift: 0.0 };
+            self.total.copy_from_slice(&[1.0, row.weight, 0.0, 0.0]);
+            (self.scale, self.squares) = (1.0, 0.0);
+            return;
+        }
         let mut range = 0f64;
         for output in 0..self.outputs.len() {
             let first = self.target(&rows[0], output);

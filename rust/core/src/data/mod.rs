@@ -1,6 +1,7 @@
 //! The user's table, its ranks, and the rows that one tree is grown on.
 
 pub mod factorize;
+mod radix;
 mod ranked;
 mod ranking;
 mod sample;

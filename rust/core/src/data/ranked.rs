@@ -43,6 +43,11 @@ impl Ranks<'_> {
     pub fn of(self, row: u32) -> u32 {
         self.0[row as usize * LANES]
     }
+
+    #[inline(always)]
+    pub fn prefetch(self, row: u32) {
+        memory::prefetch(self.0, row as usize * LANES);
+    }
 }
 
 #[derive(Default)]

@@ -4,6 +4,7 @@
 
 use ndarray::ArrayView1;
 
+use super::radix::sort_by_high_half;
 use crate::runtime::Context;
 use crate::{Error, Result, memory};
 
@@ -12,9 +13,6 @@ pub const MISSING: u32 = u32::MAX;
 
 /// Up to this many distinct values, a hash table that stays in cache beats sorting the rows.
 const FEW_VALUES: usize = 4096;
-const DIGIT_BITS: u32 = 11;
-/// Below this, a radix sort's counters cost more than comparisons do.
-const LEAST_RADIX_ROWS: usize = 512;
 
 const NAN_KEY: u64 = u64::MAX;
 /// No number has this key.
@@ -168,37 +166,6 @@ fn number(sorted: &[u64], first: u32, ranks: &mut [u32]) -> u32 {
     next
 }
 
-/// A radix sort on the lowest `bits` of the high halves. The result is in one of the two buffers.
-fn sort_by_high_half<'a>(
-    mut items: &'a mut [u64],
-    mut spare: &'a mut [u64],
-    bits: u32,
-    context: &Context,
-) -> Result<&'a mut [u64]> {
-    if items.len() < LEAST_RADIX_ROWS || items.is_sorted() {
-        items.sort_unstable();
-        return Ok(items);
-    }
-    let digit = |item: u64, pass: usize| {
-        (item >> (32 + pass as u32 * DIGIT_BITS)) as usize & ((1 << DIGIT_BITS) - 1)
-    };
-    let mut starts = [[0u32; 1 << DIGIT_BITS]; 3];
-    for &item in items.iter() {
-        (0..3).for_each(|pass| starts[pass][digit(item, pass)] += 1);
-    }
-    for (pass, starts) in starts.iter_mut().enumerate().take(bits.div_ceil(DIGIT_BITS) as usize) {
-        context.check()?;
-        starts.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
-        for &item in items.iter() {
-            let start = &mut starts[digit(item, pass)];
-            spare[*start as usize] = item;
-            *start += 1;
-        }
-        std::mem::swap(&mut items, &mut spare);
-    }
-    Ok(items)
-}
-
 #[cfg(test)]
 mod tests {
     use rand::{RngExt, SeedableRng};
@@ -209,7 +176,9 @@ mod tests {
     fn ranks_count_the_smaller_distinct_values() {
         let mut rng = rand_xoshiro::SplitMix64::seed_from_u64(0);
         let specials = [0.0, -0.0, f64::NAN, f64::MAX, f64::MIN, 5e-324, 1.0, 1.0 + f64::EPSILON];
-        for (rows, range) in [(1, 3), (9, 3), (300, 1000), (9000, 50), (9000, 1 << 30)] {
+        for (rows, range) in
+            [(1, 3), (9, 3), (300, 1000), (9000, 50), (9000, 1 << 30), (150_000, 1 << 30)]
+        {
             let mut draw = |_| match rng.random_range(0..40) {
                 special @ 0..8 => specials[special],
                 _ => 1.0 + f64::from(rng.random_range(-range..range)) * 1e-13,

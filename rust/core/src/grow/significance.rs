@@ -64,7 +64,7 @@ fn points(site: &Site, split: &Split) -> Result<Vec<Point>> {
     let present_left =
         chosen.left_rows as usize - usize::from(missing_left) * (points.len() - present);
     for (at, point) in points.iter_mut().enumerate() {
-        point.left = match &split.levels {
+        point.left = match split.levels.as_deref() {
             _ if at >= present => missing_left,
             Some([left, _]) => left.binary_search(&(point.x as u32)).is_ok(),
             None => at < present_left,

@@ -2,15 +2,17 @@
 
 use super::midpoint::Threshold;
 use super::standings::{Candidate, Cut};
-use crate::data::{Dataset, MISSING, Row};
+use crate::data::{Dataset, MISSING, Ranks, Row};
 use crate::{Result, memory};
+
+const LOOKAHEAD: usize = 48;
 
 /// A chosen split.
 #[derive(Clone, Debug)]
 pub struct Split {
     pub chosen: Candidate,
     /// For a nominal column: the codes present in the node that go left, and right, in order.
-    pub levels: Option<[Vec<u32>; 2]>,
+    pub levels: Option<Box<[Vec<u32>; 2]>>,
     /// Whether no split could score more.
     pub exact: bool,
     /// Gains no further apart than this are equal.
@@ -38,19 +40,23 @@ impl Divider {
         to: &mut [Row],
     ) -> Result<Threshold> {
         let (chosen, column) = (&split.chosen, split.chosen.column);
-        match (data.ranked.ranks(column), &split.levels, &data.ranked.sparse) {
+        match (data.ranked.ranks(column), split.levels.as_deref(), &data.ranked.sparse) {
             (Some(ranks), Some([left, _]), _) => {
                 let levels = data.ranked.columns[column as usize].spread.distinct;
                 let goes_left = memory::scratch(&mut self.goes_left, levels as usize + 1)?;
                 left.iter().for_each(|&code| goes_left[code as usize] = true);
                 goes_left[levels as usize] = chosen.missing_left == Some(true);
-                deal(chosen, rows, to, |row| goes_left[ranks.of(row).min(levels) as usize]);
+                deal(chosen, (rows, Some(ranks)), to, |row| {
+                    goes_left[ranks.of(row).min(levels) as usize]
+                });
                 left.iter().chain([&levels]).for_each(|&code| goes_left[code as usize] = false);
                 Ok(Threshold::Known(f64::NAN))
             }
-            (Some(ranks), None, _) => Ok(by_rank(chosen, rows, to, |row| ranks.of(row))),
+            (Some(ranks), None, _) => {
+                Ok(by_rank(chosen, (rows, Some(ranks)), to, |row| ranks.of(row)))
+            }
             (None, _, Some(sparse)) if sparse.column(column).len() > 8 * rows.len() => {
-                Ok(by_rank(chosen, rows, to, |row| sparse.rank(row, column)))
+                Ok(by_rank(chosen, (rows, None), to, |row| sparse.rank(row, column)))
             }
             (None, _, Some(sparse)) => {
                 let ranks = memory::scratch(&mut self.ranks, data.table.n_rows())?;
@@ -59,7 +65,8 @@ impl Divider {
                     .iter()
                     .map(|&cell| (cell as u32 as usize, (cell >> 32) as u32));
                 cells.clone().for_each(|(row, rank)| ranks[row] = rank ^ sparse.zero);
-                let threshold = by_rank(chosen, rows, to, |row| ranks[row as usize] ^ sparse.zero);
+                let threshold =
+                    by_rank(chosen, (rows, None), to, |row| ranks[row as usize] ^ sparse.zero);
                 cells.for_each(|(row, _)| ranks[row] = 0);
                 Ok(threshold)
             }
@@ -68,10 +75,17 @@ impl Divider {
     }
 }
 
+/// The rows, and the ranks to fetch ahead of them if the column is dense.
+type Source<'a> = (&'a [Row], Option<Ranks<'a>>);
+
 #[inline(always)]
-fn deal(chosen: &Candidate, rows: &[Row], to: &mut [Row], mut goes_left: impl FnMut(u32) -> bool) {
+fn deal(chosen: &Candidate, rows: Source, to: &mut [Row], mut goes_left: impl FnMut(u32) -> bool) {
     let (mut left, mut right) = (0, chosen.left_rows as usize);
-    for row in rows {
+    let (rows, ranks) = rows;
+    for (at, row) in rows.iter().enumerate() {
+        if let (Some(ranks), Some(ahead)) = (ranks, rows.get(at + LOOKAHEAD)) {
+            ranks.prefetch(ahead.id);
+        }
         let is_left = goes_left(row.id);
         to[std::hint::select_unpredictable(is_left, left, right)] = *row;
         (left, right) = (left + usize::from(is_left), right + usize::from(!is_left));
@@ -80,7 +94,7 @@ fn deal(chosen: &Candidate, rows: &[Row], to: &mut [Row], mut goes_left: impl Fn
 
 fn by_rank(
     chosen: &Candidate,
-    rows: &[Row],
+    rows: Source,
     to: &mut [Row],
     rank_of: impl Fn(u32) -> u32,
 ) -> Threshold {

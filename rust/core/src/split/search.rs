@@ -66,9 +66,9 @@ impl Searcher {
         let levels = match (chosen.cut, site.plan.data.ranked.columns[chosen.column as usize].kind)
         {
             (Cut::Levels { start, middle, end }, _) => {
-                Some([pool(start, middle), pool(middle, end)])
+                Some(Box::new([pool(start, middle), pool(middle, end)]))
             }
-            (_, Kind::Nominal { .. }) => Some([vec![0], vec![1]]),
+            (_, Kind::Nominal { .. }) => Some(Box::new([vec![0], vec![1]])),
             _ => None,
         };
         let exact = self.standings.exact && !site.plan.method.random_splitter;
@@ -118,7 +118,15 @@ impl Searcher {
         let Some(count) =
             only.map(|_| 0).or(method.max_features.filter(|&count| count < n_columns))
         else {
-            self.generators.run(scanner, site, (&plan.all, true), medians)?;
+            match sole_contender(site, scanner.standings) {
+                Some(column) if ranked.columns[column as usize].takes_subsets() => {
+                    self.generators.run_levels(scanner, site, &[column], medians)?;
+                }
+                Some(column) => {
+                    self.generators.plain.search_dense(scanner, site, column, medians)?
+                }
+                None => self.generators.run(scanner, site, (&plan.all, true), medians)?,
+            }
             return self.generators.last_resort(scanner, site, medians).map(drop);
         };
         let mut look_among = |scanner: &mut Scanner<C>,
@@ -188,6 +196,25 @@ impl Searcher {
     }
 }
 
+/// A third of a full regression tree's splits are of two rows. Every column that tells those apart
+/// does so perfectly, which leaves only the tie rule.
+fn sole_contender(site: &Site, standings: &Standings) -> Option<u32> {
+    let ([first, second], ranked) = (site.rows, site.plan.data.ranked) else { return None };
+    if ranked.sparse.is_some()
+        || !site.plan.method.monotonic.is_empty()
+        || site.plan.kernel.is_some()
+    {
+        return None;
+    }
+    let differs =
+        |&column: &u32| ranked.ranks(column).is_some_and(|it| it.of(first.id) != it.of(second.id));
+    let mut contenders = (0..ranked.columns.len() as u32).filter(differs);
+    match site.plan.method.random_ties {
+        true => contenders.min_by_key(|&column| standings.order(column)),
+        false => contenders.next(),
+    }
+}
+
 impl Generators {
     /// Whether the node has a split, once the columns passed over are tried if it had none.
     fn last_resort<C: Criterion>(
@@ -221,7 +248,17 @@ impl Generators {
             }
         }
         self.sparse.search(scanner, site, (&lineup.sparse, is_all), medians)?;
+        self.run_levels(scanner, site, &lineup.nominal, medians)
+    }
+
+    fn run_levels<C: Criterion>(
+        &mut self,
+        scanner: &mut Scanner<C>,
+        site: &Site,
+        columns: &[u32],
+        medians: Option<&Medians>,
+    ) -> Result<()> {
         let mut absolute = medians.map(|node| Absolute { node, buffers: &mut self.plain.absolute });
-        self.subsets.search(scanner, site, &lineup.nominal, absolute.as_mut())
+        self.subsets.search(scanner, site, columns, absolute.as_mut())
     }
 }

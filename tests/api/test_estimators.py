@@ -63,6 +63,15 @@ def test_a_huge_limit_is_no_limit(name):
     assert model.get_n_leaves() == bh.DecisionTreeClassifier().fit(X, Y).get_n_leaves()
 
 
+@pytest.mark.parametrize("name", ["ccp_alpha", "min_impurity_decrease", "level_penalty"])
+def test_an_amount_may_be_a_float32(name):
+    single, double = (
+        bh.DecisionTreeClassifier(**{name: kind(0.125)}).fit(X, Y) for kind in (np.float32, float)
+    )
+    assert single.to_text() == double.to_text()
+    assert single.prune(ccp_alpha=np.float32(1)).get_n_leaves() == 1
+
+
 @pytest.mark.parametrize(("number", "leaves"), [(np.int8(75), 1), (np.float64(0.3), 3)])
 def test_numpy_scalars_keep_their_meaning_as_rows_or_share(number, leaves):
     model = bh.DecisionTreeClassifier(min_samples_leaf=number).fit(X[:149], Y[:149])

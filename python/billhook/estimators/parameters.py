@@ -24,9 +24,17 @@ TREE_LEVEL_PENALTY = 2.0
 
 Constraints = dict[str, list[Any]]
 
-WHOLE_AMOUNT = Interval(Integral, 0, 2**63, closed="left")
-"""Bounded, since a Python int can be too large to become a float."""
-_AMOUNT = [Interval(RealNotInt, 0.0, None, closed="left"), WHOLE_AMOUNT]
+
+class Amount(Interval):  # type: ignore[misc]
+    """A number of any type from zero up, except a Python int too large to become a float."""
+
+    def __init__(self, closed: str = "left") -> None:
+        super().__init__(Real, 0.0, np.inf, closed=closed)
+
+    def __contains__(self, value: Any) -> bool:
+        is_vast = isinstance(value, int) and value.bit_length() > 1023
+        return not is_vast and super().__contains__(value)
+
 
 # Each estimator's `_parameter_constraints` joins these. Entries that it lacks are ignored.
 GROWTH_CONSTRAINTS: Constraints = {
@@ -49,12 +57,12 @@ GROWTH_CONSTRAINTS: Constraints = {
     ],
     "random_state": ["random_state"],
     "max_leaf_nodes": [Interval(Integral, 2, None, closed="left"), None],
-    "min_impurity_decrease": _AMOUNT,
-    "ccp_alpha": _AMOUNT,
+    "min_impurity_decrease": [Amount()],
+    "ccp_alpha": [Amount()],
     "monotonic_cst": ["array-like", dict, None],
     "categorical_features": ["array-like", StrOptions({"from_dtype"}), None],
     "categorical_search": [StrOptions({"auto", "exact"})],
-    "level_penalty": _AMOUNT,
+    "level_penalty": [Amount()],
     "max_p_value": [Interval(Real, 0.0, 1.0, closed="right"), None],
     "n_jobs": [
         Interval(Integral, 1, None, closed="left"),

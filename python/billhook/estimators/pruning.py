@@ -5,18 +5,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils._param_validation import Interval, RealNotInt, validate_parameter_constraints
+from sklearn.utils._param_validation import Interval, validate_parameter_constraints
 
 from billhook import _core
 from billhook._inputs import Training
 from billhook.estimators.base import TreeModel
-from billhook.estimators.parameters import WHOLE_AMOUNT
+from billhook.estimators.parameters import Amount
 from billhook.schema import Classes, read_classes, read_numbers, read_weights
 from billhook.schema.labels import to_label
 from billhook.training import core_criterion
 
 _SIZES = {
-    "ccp_alpha": [Interval(RealNotInt, 0.0, np.inf, closed="both"), WHOLE_AMOUNT, None],
+    "ccp_alpha": [Amount(closed="both"), None],
     "n_leaves": [Interval(Integral, 1, None, closed="left"), None],
 }
 

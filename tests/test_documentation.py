@@ -29,15 +29,18 @@ def run(script, folder):
         [sys.executable, script], cwd=folder, env=environment, capture_output=True, encoding="utf-8"
     )
     assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if python_of(page).strip()], ids=lambda page: page.name
 )
-def test_page_runs(page, tmp_path):
+def test_page_runs_and_prints_what_it_shows(page, tmp_path):
     script = tmp_path / f"{page.name}.py"
     script.write_text(python_of(page), encoding="utf-8")
-    run(script, tmp_path)
+    printed = run(script, tmp_path)
+    for shown in re.findall(r"(?s)```\n\n```text\n(.*?)```", page.read_text(encoding="utf-8")):
+        assert shown in printed
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)

@@ -134,6 +134,12 @@ def test_the_choice_is_scale_free(scale):
         np.testing.assert_allclose(other.cv_results_[name], model.cv_results_[name] * scale**2)
 
 
+def test_costs_that_would_underflow_are_refused():
+    X, y = table()
+    with pytest.raises(ValueError, match="y varies too little"):
+        bh.DecisionTreeRegressorCV().fit(X, y * 1e-170)
+
+
 @pytest.mark.parametrize("kind", VALIDATED)
 def test_a_sorted_table_keeps_its_splits(kind):
     X, y = table(1000)

@@ -12,6 +12,9 @@ use super::subtree::subtree;
 use crate::model::{Tree, Values};
 use crate::{Error, Result, memory};
 
+/// Below this, the costs of a tree's smaller nodes would underflow.
+const LEAST_ROOT_COST: f64 = 1e-290;
+
 /// What a leaf is charged, per unit of its weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cost {
@@ -130,7 +133,7 @@ impl Sequence {
         Ok(())
     }
 
-    /// The least alpha that gives `step`, with no allowance made for printing it.
+    /// The least alpha that gives `step`. Idle splits go sooner than their step's alpha shows.
     pub fn threshold(&self, step: usize) -> f64 {
         if step == 1 && self.drops_idle_splits { 0f64.next_up() } else { self.steps[step].alpha }
     }
@@ -148,6 +151,12 @@ impl Sequence {
 
 /// What each node would cost as a leaf.
 fn node_costs(tree: &Tree, cost: Cost) -> Result<Vec<f64>> {
+    let is_regression = matches!(tree.values, Values::Numbers { .. });
+    if is_regression && tree.nodes.len() > 1 && tree.nodes[0].impurity < LEAST_ROOT_COST {
+        return Err(Error::invalid(
+            "y varies too little for pruning costs to be represented; multiply it by a constant",
+        ));
+    }
     let mut costs = memory::with_capacity(tree.nodes.len())?;
     for (at, node) in tree.nodes.iter().enumerate() {
         let rate = match (cost, &tree.values) {

@@ -232,3 +232,19 @@ def test_any_objects_are_read_or_refused_by_name(first, later, marks):
         table = schema.encode(objects(first * 9))
         np.testing.assert_array_equal(table.columns[0][: len(first)], learnt[1].columns[0])
         attempt(lambda: schema.encode(objects(later)), "Column 'a'")
+
+
+def test_numbered_columns_in_another_order_are_refused():
+    frame = pd.DataFrame({2020: [1.0, 2.0], 2019: [4.0, 3.0]})
+    schema = Schema.from_json(Schema.learn(frame)[0].to_json())
+    with pytest.raises(ValueError, match=r"another order.*\[2020, 2019\]"):
+        schema.encode(frame[[2019, 2020]])
+    for by_position in (frame, frame.to_numpy(), frame.set_axis([0, 1], axis=1)):
+        assert schema.encode(by_position).n_columns == 2
+
+
+def test_a_name_or_records_in_place_of_values_are_named():
+    with pytest.raises(ValueError, match="the column and not its name"):
+        read_classes("species", 2)
+    with pytest.raises(TypeError, match="list of dicts"):
+        Schema.learn([{"a": 1}, {"a": 2}])

@@ -1,6 +1,7 @@
 """Checks a table's columns against the fit's, in the words that scikit-learn's users know."""
 
 import warnings
+from typing import Any
 
 
 def check_names(given: tuple[str, ...] | None, fitted: tuple[str, ...] | None, owner: str) -> None:
@@ -27,6 +28,21 @@ def _describe_difference(given: tuple[str, ...], fitted: tuple[str, ...]) -> str
         lines.append("Feature names must be in the same order as they were in fit.")
     lines.append("Pass the columns in feature_names_in_, as X[list(model.feature_names_in_)] does.")
     return "\n".join(lines)
+
+
+def read_numbering(X: Any) -> tuple[int, ...] | None:
+    """A frame's column labels, if they are whole numbers, which do not count as names."""
+    labels = tuple(getattr(X, "columns", ()))
+    return labels if set(map(type, labels)) == {int} else None
+
+
+def check_numbering(given: tuple[int, ...] | None, fitted: tuple[int, ...]) -> None:
+    """Other numbers are read by position, but the fit's own in another order are a slip."""
+    if given is not None and given != fitted and sorted(given) == sorted(fitted):
+        raise ValueError(
+            "The columns of X are numbered as in fit, but in another order. Put them in the fit's "
+            f"order, which begins {list(fitted[:5])}, or pass X.to_numpy() to read them by position."
+        )
 
 
 def wrong_width(given: int, fitted: int, owner: str) -> ValueError:

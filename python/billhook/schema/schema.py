@@ -72,7 +72,8 @@ class Schema:
         if texts:
             check_text(texts)
         table = Table(n_rows, n_columns, to_base(matrix), columns, feature_names)
-        return cls(Layout(n_columns, feature_names, usual, others)), table
+        numbering = names.read_numbering(X) if feature_names is None else None
+        return cls(Layout(n_columns, feature_names, usual, others, numbering)), table
 
     def encode(self, X: Any, owner: str = "billhook") -> Table:
         """Reads a table with the fit's columns. `owner` is the estimator's name, for messages."""
@@ -91,6 +92,8 @@ class Schema:
             names.check_names(feature_names, self.feature_names, owner)
         if n_columns != self.n_columns:
             raise names.wrong_width(n_columns, self.n_columns, owner)
+        if self._layout.numbering:
+            names.check_numbering(names.read_numbering(X), self._layout.numbering)
         if matrix is None and list_rows and n_rows <= _FEW_ROWS and not self._has_times:
             base = encode_rows(list_rows(), self._finders)
             if base is not None:

@@ -15,6 +15,8 @@ class Layout(NamedTuple):
     usual: Column
     """The unnamed record of each column that is not among `others`: numbers or booleans."""
     others: dict[int, Column]
+    numbering: tuple[int, ...] | None = None
+    """A frame's column labels, if they are whole numbers."""
 
 
 def layout_to_json(layout: Layout) -> dict[str, Any]:
@@ -23,7 +25,7 @@ def layout_to_json(layout: Layout) -> dict[str, Any]:
         "names": None if layout.names is None else list(layout.names),
         "usual": _column_to_json(layout.usual),
         "others": [[at, _column_to_json(column)] for at, column in sorted(layout.others.items())],
-    }
+    } | ({} if layout.numbering is None else {"numbering": list(layout.numbering)})
 
 
 def _column_to_json(column: Column) -> dict[str, Any]:
@@ -39,15 +41,21 @@ def layout_from_json(stored: Any) -> Layout:
         raise ValueError(f"The stored schema is malformed: {error}") from None
 
 
-def _read_layout(n_columns: Any, names: Any, usual: Any, others: Any) -> Layout:
+def _read_layout(
+    n_columns: Any, names: Any, usual: Any, others: Any, numbering: Any = None
+) -> Layout:
     _require(type(n_columns) is int and 0 < n_columns <= limits.MAX_COLUMNS, "n_columns")
     if names is not None:
         _require(type(names) is list and set(map(type, names)) == {str}, "names")
         _require(len(set(names)) == len(names) == n_columns, "names")
+    if numbering is not None:
+        _require(type(numbering) is list and set(map(type, numbering)) == {int}, "numbering")
+        _require(len(numbering) == n_columns, "numbering")
+        numbering = tuple(numbering)
     columns = {at: _read_column(**column) for at, column in others}
     _require(type(others) is list and len(columns) == len(others), "others")
     _require(all(type(at) is int and 0 <= at < n_columns for at in columns), "others")
-    layout = Layout(n_columns, names and tuple(names), _read_column(**usual), columns)
+    layout = Layout(n_columns, names and tuple(names), _read_column(**usual), columns, numbering)
     _require(layout.usual.kind in ("number", "boolean"), "usual")
     return layout
 

@@ -141,7 +141,8 @@ def _check_discrete(values: NDArray[Any], subject: str) -> None:
     if fractional.any():
         raise ValueError(
             f"Unknown label type: continuous. {subject} holds {values[fractional.argmax()]}, but a "
-            "classifier needs discrete classes. Use a regressor, or convert the labels to text."
+            "classifier needs discrete classes. Use a regressor (in a function, "
+            "criterion='squared_error'), or convert the labels to text."
         )
 
 

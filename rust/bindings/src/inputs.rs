@@ -46,10 +46,9 @@ impl<'py> FromPyObject<'_, 'py> for BorrowedColumn<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let column = (object.extract().map(Self::F64))
+        (object.extract().map(Self::F64))
             .or_else(|_| object.extract().map(Self::F32))
-            .or_else(|_| object.extract().map(Self::Codes));
-        Ok(column?)
+            .or_else(|_| object.extract().map(Self::Codes))
     }
 }
 

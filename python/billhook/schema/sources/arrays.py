@@ -29,6 +29,13 @@ def open_array(data: Any, subject: str, allow_vector: bool) -> Source:
 
 
 def to_array(data: Any, subject: str) -> NDArray[Any]:
+    if isinstance(data, str):
+        raise ValueError(
+            f"{subject} must hold values, but is the text {data[:40]!r}. To use a frame's column, "
+            "pass the column and not its name."
+        )
+    if isinstance(data, list | tuple) and data and isinstance(data[0], dict):
+        raise TypeError(f"{subject} is a list of dicts. Make a pandas or polars DataFrame of it.")
     try:
         array = np.asarray(data)
     except ValueError as error:

@@ -50,6 +50,7 @@ def check_shape(shape: tuple[int, ...], subject: str, allow_vector: bool) -> tup
         raise ValueError(
             f"Found array with 0 {'feature' if n_rows else 'sample'}(s) (shape={shape}) while a "
             f"minimum of 1 is required: {subject} is empty."
+            + (" If it came from a CSV file, check the separator." if n_rows else "")
         )
     limits.check_shape(n_rows, n_columns, subject)
     return n_rows, n_columns

@@ -18,7 +18,7 @@ use crate::vector::{LANES, PerLane, Real};
 use crate::{Result, memory};
 
 /// How far ahead the pass that picks out rows fetches their ranks.
-const LOOKAHEAD: usize = 32;
+const LOOKAHEAD: usize = 64;
 
 /// One group's bins.
 #[derive(Default)]

@@ -11,8 +11,10 @@ use crate::data::{MISSING, Row};
 use crate::vector::{LANES, PerLane};
 use crate::{Result, memory};
 
-/// Rows whose bins are worked out together, while the next as many are fetched.
+/// Rows whose bins are worked out together, while later ones are fetched.
 const TILE: usize = 16;
+/// A large node's ranks come from main memory, which takes this many rows' work to answer.
+const LOOKAHEAD: usize = 64;
 const HALF: usize = LANES / 2;
 /// Ranks that take less room than this stay near enough to need no prefetching.
 const CACHED_BYTES: usize = 2 << 20;
@@ -165,11 +167,13 @@ impl Tally {
         // the lanes are spare, rows take turns between the halves.
         let banked = group.used <= HALF && rows.len() > 16 * binning.bins as usize;
         let turn = if banked { HALF as u32 } else { 0 };
+        let ahead = if rows.len() > 1024 { LOOKAHEAD } else { TILE };
         let is_cached = size_of_val(ranks) < CACHED_BYTES;
         for (tile, first) in rows.chunks(TILE).zip((0..).step_by(TILE)) {
-            for row in rows.iter().skip(first + TILE).take(if is_cached { 0 } else { TILE }) {
+            for row in rows.iter().skip(first + ahead).take(if is_cached { 0 } else { TILE }) {
                 group.prefetch(ranks, row.id);
             }
+            (0..TILE).step_by(2).for_each(|at| memory::prefetch(rows, first + 2 * LOOKAHEAD + at));
             for (starts, row) in starts.iter_mut().zip(tile) {
                 let ranks = group.load(simd, ranks, row.id);
                 let bins = ((ranks.max(base) - base) >> shift).min(gaps - 1);

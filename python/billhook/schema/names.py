@@ -41,7 +41,7 @@ def check_numbering(given: tuple[int, ...] | None, fitted: tuple[int, ...]) -> N
     if given is not None and given != fitted and sorted(given) == sorted(fitted):
         raise ValueError(
             "The columns of X are numbered as in fit, but in another order. Put them in the fit's "
-            f"order, which begins {list(fitted[:5])}, or pass X.to_numpy() to read them by position."
+            f"order, which begins {list(fitted[:5])}, or pass X.to_numpy() to go by position."
         )
 
 

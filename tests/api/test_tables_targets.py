@@ -1,6 +1,8 @@
 """Class labels, numeric targets and weights, from every library."""
 
 import json
+import pickle
+import uuid
 from datetime import UTC, date, datetime
 
 import numpy as np
@@ -12,6 +14,7 @@ import scipy.sparse as sp
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
+import billhook as bh
 from billhook.schema import (
     classes_from_json,
     classes_to_json,
@@ -183,3 +186,23 @@ def test_bad_sample_weights(weights):
 def test_bad_class_weights(class_weight):
     with pytest.raises(ValueError, match="class_weight"):
         read_weights(None, 2, class_weight, read_classes(["a", "b"]))
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.array([b"a", b"\xff"]),
+        [b"a", b"\xff"],
+        pd.Series([uuid.SafeUUID.safe, uuid.SafeUUID.unsafe]),
+        pd.Series([uuid.UUID(int=2), uuid.UUID(int=1)]),
+        pd.Series(pd.cut([1, 9], [0, 5, 10])),
+    ],
+)
+def test_a_prediction_equals_the_label_given(y):
+    model = bh.DecisionTreeClassifier().fit([[0], [1]], y)
+    assert list(model.predict([[0], [1]])) == list(y)
+    assert list(pickle.loads(pickle.dumps(model)).predict([[0], [1]])) == list(y)
+    assert len(model.rules()) == 2
+    assert json.dumps(model.to_dict())
+    assert "CASE" in model.to_sql(dialect="sqlite")
+    assert model.to_text()

@@ -106,12 +106,12 @@ def _check_present(missing: NDArray[np.bool_] | None, subject: str) -> None:
 
 def _in_users_dtype(classes: NDArray[Any], y: Any) -> NDArray[Any]:
     """Text stays in objects unless `numpy.asarray(y)`, and so scikit-learn, has another dtype."""
-    if classes.dtype.kind != "O" or not isinstance(classes[0], str):
+    if classes.dtype.kind != "O" or not isinstance(classes[0], str | bytes):
         return classes
-    if isinstance(y, np.ndarray) and y.dtype.kind == "S":
-        return np.array([label.encode() for label in classes], bytes)
-    if isinstance(y, np.ndarray) and y.dtype.kind in "UT":
+    if isinstance(y, np.ndarray) and y.dtype.kind in "SUT":
         return classes.astype(y.dtype)
+    if isinstance(classes[0], bytes):
+        return classes
     is_polars_text = is_polars_series(y) and str(y.dtype) == "String"
     return classes.astype(str) if isinstance(y, list | tuple) or is_polars_text else classes
 
@@ -166,4 +166,10 @@ def _read_labels(cells: Labels, subject: str) -> tuple[NDArray[np.int32], NDArra
         _check_discrete(np.array(ordered, np.float64), subject)
         is_float = isinstance(cells.labels[0], float)
         return recoded, np.array(ordered, np.float64 if is_float else None)
-    return recoded, np.array(ordered, dtype=object)
+    # Bytes, enums and the like are sorted as text, but a prediction must equal the user's label.
+    originals = {
+        label: given
+        for label, given in zip(labels, cells.labels, strict=True)
+        if isinstance(label, str) and label != given
+    }
+    return recoded, np.fromiter((originals.get(x, x) for x in ordered), object, len(ordered))

@@ -1,8 +1,9 @@
 //! A borrowed table of numbers and level codes, in whatever layout the user holds it.
 
+use fearless_simd::dispatch;
 use ndarray::{ArrayBase, Ix1, Ix2, ViewRepr};
 
-use crate::{Error, Result, memory};
+use crate::{Error, Result, memory, vector};
 
 // ndarray's own aliases leave the element to a projection, which makes the lifetime invariant.
 type ArrayView1<'a, T> = ArrayBase<ViewRepr<&'a T>, Ix1, T>;
@@ -84,6 +85,7 @@ impl SparseRows<'_> {
         Some(span.start + self.columns[span].binary_search(&(column as i32)).ok()?)
     }
 
+    #[inline(always)]
     fn is_sound(&self, n_rows: usize, n_columns: usize) -> bool {
         self.starts.len() == n_rows + 1
             && self.starts[0] == 0
@@ -96,6 +98,7 @@ impl SparseRows<'_> {
     }
 
     /// Columns may fall only where a row begins. Counting is much quicker than a loop for each row.
+    #[inline(always)]
     fn rows_increase(&self) -> bool {
         let falls_at = |at: usize| self.columns[at - 1] >= self.columns[at];
         let beginnings = self.starts.windows(2).filter(|row| 0 < row[0] && row[0] < row[1]);
@@ -137,7 +140,9 @@ impl<'a> Table<'a> {
             Base::None => singles.iter().flatten().count() == n_columns,
             Base::F32(matrix) => matrix.dim() == (n_rows, n_columns),
             Base::F64(matrix) => matrix.dim() == (n_rows, n_columns),
-            Base::Sparse(sparse) => sparse.is_sound(n_rows, n_columns),
+            Base::Sparse(sparse) => {
+                dispatch!(vector::level(), _ => sparse.is_sound(n_rows, n_columns))
+            }
         };
         if fits { Ok(Self { n_rows, n_columns, base, singles }) } else { Err(misfit()) }
     }

@@ -72,7 +72,7 @@ def tables(draw, n_rows, n_columns):
         lambda cells: sparse.csc_array(np.array([*cells.values()], dtype=float).T),
     ]
     layout = draw(st.sampled_from(layouts))
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(Exception, pl.exceptions.PanicException):
         return layout(columns)
     return [list(row) for row in zip(*columns.values(), strict=True)]
 

@@ -52,7 +52,7 @@ def best_partition(
         raise ValueError(f"search must be 'auto' or 'exact', not {search!r}")
     try:
         table = np.require(counts, np.float64, ["ALIGNED", "ENSUREARRAY"])
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         raise ValueError(f"counts must be a levels x classes table of numbers: {error}") from None
     if table.ndim != 2:
         raise ValueError(f"counts must be a levels x classes table, not of shape {table.shape}")

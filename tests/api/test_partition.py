@@ -74,3 +74,8 @@ def test_ctrl_c_stops_an_exact_search():
     threading.Timer(0.1, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         bh.best_partition(counts, search="exact")
+
+
+def test_a_count_too_large_for_a_float_is_refused():
+    with pytest.raises(ValueError, match="counts"):
+        bh.best_partition([[10**400, 1], [1, 1]])

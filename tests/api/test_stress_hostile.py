@@ -149,7 +149,8 @@ def test_estimators(name, data):
         if hasattr(model, method):
             attempt(getattr(model, method), other)
     tree = model[0] if "Forest" in name else model
-    assert tree.pruning_path().n_leaves[-1] == 1
+    path = attempt(tree.pruning_path)  # Refused where squares of the targets underflow.
+    assert path is None or path.n_leaves[-1] == 1
     assert tree.to_text()
     for method in ("rules", "to_dict", "to_dot", "to_sql", "to_sklearn"):
         attempt(getattr(tree, method))

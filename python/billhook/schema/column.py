@@ -59,4 +59,7 @@ class Column(NamedTuple):
         try:
             return clock.to_moment(whole, self.kind, self.zone)
         except OverflowError:
-            return scalar(whole // 1000, "ms") if abs(whole) >= 2**63 else scalar(whole, "us")
+            if abs(whole) < 2**63:
+                return scalar(whole, "us")
+            # No fit gives a time that milliseconds cannot count, but a file may hold one.
+            return scalar(min(max(whole // 1000, 1 - 2**63), 2**63 - 1), "ms")

@@ -97,7 +97,7 @@ impl Standings {
     pub fn could_win(&self, column: u32, score: f64) -> bool {
         // Small nodes tie in most columns, and an equal that comes later can never win.
         let yields_to = |last: &Candidate| {
-            score <= last.score + self.tolerance / 64.0
+            score <= last.score + self.tolerance / 1024.0
                 && !(self.has_tiebreak || self.keep_all)
                 && self.order(last.column) <= self.order(column)
         };

@@ -39,17 +39,6 @@ impl<'a> ClassSummary<'a> {
         Self { codes, offsets, sums, axis_of, ..Self::default() }
     }
 
-    /// The node with these class weights, some of which are positive.
-    pub fn of_weights(weights: &[f64]) -> Self {
-        let row =
-            |(class, &weight): (usize, &f64)| Row { id: 0, class: class as u32, weight, y: 0.0 };
-        let rows: Vec<Row> =
-            weights.iter().enumerate().map(row).filter(|row| row.weight > 0.0).collect();
-        let mut summary = Self::new(&[], &[weights.len() as u32]);
-        summary.summarise(&rows);
-        summary
-    }
-
     pub fn n_outputs(&self) -> usize {
         self.offsets.len() - 1
     }

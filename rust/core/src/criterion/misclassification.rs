@@ -84,8 +84,4 @@ impl Criterion for Misclassification<'_> {
     fn tiebreaker(&self) -> Option<&Gini<'_, false>> {
         Some(&self.gini)
     }
-
-    fn tiebreak(&self, left: impl Side<f64>) -> f64 {
-        self.gini.gain(left)
-    }
 }

@@ -164,11 +164,6 @@ pub trait Criterion: Sync {
         score
     }
 
-    /// Ranks splits of equal gain; larger is better.
-    fn tiebreak(&self, _left: impl Side<f64>) -> f64 {
-        0.0
-    }
-
     /// The criterion whose gain ranks splits of equal gain, if there is one.
     #[inline(always)]
     fn tiebreaker(&self) -> Option<&Gini<'_, false>> {

@@ -23,6 +23,7 @@ mod sparse;
 mod standings;
 mod subsets;
 mod summary;
+mod survey;
 mod tally;
 mod thresholds;
 

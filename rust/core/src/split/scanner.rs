@@ -3,7 +3,7 @@
 
 use super::standings::{Candidate, Cut, Standings};
 use crate::Result;
-use crate::criterion::{COUNT, Criterion, LeafLimits, Measure, Rest, Side, WEIGHT};
+use crate::criterion::{COUNT, Criterion, LeafLimits, Rest, Side, WEIGHT};
 use crate::data::{Kind, RankedColumn};
 use crate::vector::Real;
 
@@ -105,11 +105,9 @@ impl<C: Criterion> Scanner<'_, C> {
         values: [f64; 2],
     ) -> Result<()> {
         // Most misclassification gains are zero, so there the charge must reach the tiebreak.
-        let (score, tiebreak) = match C::MEASURE {
-            Measure::Misclassification => {
-                ((gain - charge).max(0.0), self.judge.criterion.tiebreak(left) - charge)
-            }
-            _ => (gain - charge, 0.0),
+        let (score, tiebreak) = match self.judge.criterion.tiebreaker() {
+            Some(gini) => ((gain - charge).max(0.0), gini.gain(left) - charge),
+            None => (gain - charge, 0.0),
         };
         self.standings.enter(Candidate {
             column,

@@ -114,6 +114,7 @@ impl Subsets {
         columns
             .sort_unstable_by_key(|&at| site.plan.data.ranked.columns[at as usize].spread.distinct);
         let outcome = self.search(scanner, site, &columns, absolute);
+        columns.clear();
         self.passed_over = columns;
         outcome
     }

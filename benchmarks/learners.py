@@ -46,6 +46,11 @@ class Learner:
         """Whether the work is Gini or squared error, for one output."""
         return self.work.criterion is None and self.data.y.ndim == 1
 
+    @property
+    def has_a_leaf_a_row(self):
+        """On a large table. It takes minutes where the cost of a split grows with the leaves."""
+        return self.data.regression and not self.work.depth and len(self.data.y) > 10_000
+
     def can_do(self) -> bool:
         return True
 
@@ -258,6 +263,9 @@ class XGBoostExact(Booster):
 class XGBoostBinned(XGBoostExact):
     name, method, matrix, many_classes = "XGBoost binned", "hist", "QuantileDMatrix", True
 
+    def can_do(self):
+        return super().can_do() and not self.has_a_leaf_a_row
+
 
 class LightGbm(Booster):
     """Binned."""
@@ -265,9 +273,7 @@ class LightGbm(Booster):
     name, module = "LightGBM", "lightgbm"
 
     def can_do(self):
-        # Each split scans all the leaves, so a leaf for every row takes quadratic time.
-        endless = self.data.regression and not self.work.depth and len(self.data.y) > 10_000
-        return super().can_do() and not endless
+        return super().can_do() and not self.has_a_leaf_a_row
 
     def fit(self):
         depth, rows = self.work.depth, len(self.data.y)
@@ -299,7 +305,8 @@ class Rpart(Learner):
 
     def is_ready(self):
         known = self.work.criterion in (None, "entropy") and self.data.y.ndim == 1
-        return bool(self.rscript) and known and not (self.is_sparse or self.work.trees)
+        unfit = self.is_sparse or self.work.trees or self.has_a_leaf_a_row
+        return bool(self.rscript) and known and not unfit
 
     def time_fit(self):
         data = self.data

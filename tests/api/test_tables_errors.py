@@ -248,3 +248,9 @@ def test_a_name_or_records_in_place_of_values_are_named():
         read_classes("species", 2)
     with pytest.raises(TypeError, match="list of dicts"):
         Schema.learn([{"a": 1}, {"a": 2}])
+
+
+def test_a_level_too_far_off_for_a_date_names_its_column():
+    schema = Schema.learn(np.array([["2020"]], "M8[Y]"), [0])[0]
+    with pytest.raises(ValueError, match="Column 0"):
+        schema.encode(np.array([[292278], [50]], "M8[Y]"))

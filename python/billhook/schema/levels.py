@@ -24,10 +24,11 @@ def as_labels(cells: Cells) -> Labels:
         return Labels(codes, distinct.tolist(), "category")
     codes, distinct = factorize(cells.ticks)
     labels = [to_label(tick) for tick in distinct]
-    microseconds = distinct.astype(f"{distinct.dtype.kind}8[us]").view(np.int64)
-    for at, count in enumerate(microseconds.tolist()):
-        if labels[at] is not None and not isinstance(labels[at], str):
-            labels[at] = clock.to_moment(count, cells.kind, cells.zone and "+00:00")
+    # A time beyond Python's own types is kept as text, and may overflow in microseconds.
+    plain = [at for at, label in enumerate(labels) if not isinstance(label, str | None)]
+    microseconds = distinct[plain].astype(f"{distinct.dtype.kind}8[us]").view(np.int64)
+    for at, count in zip(plain, microseconds.tolist(), strict=True):
+        labels[at] = clock.to_moment(count, cells.kind, cells.zone and "+00:00")
     return Labels(codes, labels, "category")
 
 

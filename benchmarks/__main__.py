@@ -11,6 +11,7 @@ import time
 import traceback
 from pathlib import Path
 
+from benchmarks.jobs import Contest
 from benchmarks.learners import CORES, LEARNERS, Rpart
 from benchmarks.suites import SUITES, Source
 
@@ -32,6 +33,7 @@ def parse_arguments():
     add("--data", type=Path, help="a folder of Parquet tables, each with a column `target`")
     add("--scale", type=float, default=1.0, help="multiplies every table's rows")
     add("--rscript", default=shutil.which("Rscript"), help="R, for rpart")
+    add("--no-compile", action="store_true", help="leave out TL2cgen, whose compiling is slow")
     add("--json", type=Path, help="write the results here")
     arguments = parser.parse_args()
     if "all" in arguments.suites:
@@ -89,6 +91,7 @@ def summarise(records):
 
 def main():
     arguments = parse_arguments()
+    Contest.compiles &= not arguments.no_compile
     Rpart.rscript = arguments.rscript
     LEARNERS[1:] = [peer for peer in LEARNERS[1:] if re.search(arguments.peers, peer.name)]
     source, records, failed = Source(arguments.scale, arguments.data), [], []

@@ -21,6 +21,8 @@ MOST_COMPILED_LEAVES = 6000
 class Contest:
     """One table and one kind of model. The jobs share its fitted models."""
 
+    compiles = bool(importlib.util.find_spec("tl2cgen"))
+
     def __init__(self, data: Callable[[], Data], work: Work, learners=LEARNERS):
         self._make_data, self.work, self._learners = data, work, learners
 
@@ -68,7 +70,7 @@ class Contest:
 
     def _compiled(self, X, threads=CORES) -> Results:
         """scikit-learn's model, compiled to a library by Treelite and TL2cgen."""
-        if not importlib.util.find_spec("tl2cgen") or ScikitLearn.name not in self.fitted:
+        if not self.compiles or ScikitLearn.name not in self.fitted:
             return {}
         learner, result = self.fitted[ScikitLearn.name]
         if learner.is_sparse or not learner.is_plain or result.leaves > MOST_COMPILED_LEAVES:

@@ -20,7 +20,8 @@ pub fn encode_trees<'py>(
 ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
     let trees: Vec<_> = trees.iter().map(|tree| &*tree.0).collect();
     let work = trees.iter().skip(1).map(|tree| 20 * tree.nodes.len()).sum();
-    let encoded = Gate::new(py, threads, work).run(|context| context.map(trees, format::encode))?;
+    let encoded =
+        Gate::new(py, threads, work).working().run(|context| context.map(trees, format::encode))?;
     let copy = |bytes: Vec<u8>| {
         PyBytes::new_with(py, bytes.len(), |copy| {
             copy.copy_from_slice(&bytes);
@@ -45,5 +46,5 @@ pub fn decode_trees(
         _ => Err(Error::invalid("a tree does not suit the columns")),
     };
     let work = parts.iter().skip(1).map(|part| 2 * part.len()).sum();
-    Gate::new(py, threads, work).run(|context| context.map(parts, decode))
+    Gate::new(py, threads, work).working().run(|context| context.map(parts, decode))
 }

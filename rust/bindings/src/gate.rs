@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
 use billhook_core::Error;
-use billhook_core::runtime::{Context, Workers};
+use billhook_core::runtime::{Caller, Context, Workers};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -12,6 +12,7 @@ pub struct Gate<'a, 'py> {
     py: Python<'py>,
     threads: usize,
     work: usize,
+    caller: Caller,
     names: Option<&'a Bound<'py, PyAny>>,
     progress: Option<&'a Py<PyAny>>,
 }
@@ -19,7 +20,12 @@ pub struct Gate<'a, 'py> {
 impl<'a, 'py> Gate<'a, 'py> {
     /// `work` is a rough count of steps, which decides whether threads are worth waking.
     pub fn new(py: Python<'py>, threads: usize, work: usize) -> Self {
-        Self { py, threads, work, names: None, progress: None }
+        Self { py, threads, work, caller: Caller::Waits, names: None, progress: None }
+    }
+
+    /// For a job that uses threads only through `Context::map`.
+    pub fn working(self) -> Self {
+        Self { caller: Caller::Works, ..self }
     }
 
     /// Column names for error messages.
@@ -37,7 +43,7 @@ impl<'a, 'py> Gate<'a, 'py> {
         job: impl FnOnce(&Context) -> billhook_core::Result<T> + Send,
     ) -> PyResult<T> {
         // Pools change hands only under the GIL, so a fork never finds their list locked.
-        let workers = Workers::new(self.threads, self.work);
+        let workers = Workers::new(self.threads, self.work, self.caller);
         let (raised, progress) = (OnceLock::new(), self.progress);
         let poll = |done: usize| {
             let outcome = Python::attach(|py| {

@@ -34,7 +34,7 @@ impl Predictor {
         table: BorrowedTable<'py>,
         threads: usize,
     ) -> PyResult<Array<'py, i64>> {
-        let gate = table.gate(py, threads, self.0.work_per_row());
+        let gate = self.walking(py, &table, threads);
         let leaves = zeros(py, &[table.n_rows, self.0.trees().len()])?;
         self.fill(leaves, gate, &table, model::Predictor::apply)
     }
@@ -45,7 +45,7 @@ impl Predictor {
         table: BorrowedTable<'py>,
         threads: usize,
     ) -> PyResult<Array<'py, f64>> {
-        let gate = table.gate(py, threads, self.0.work_per_row());
+        let gate = self.walking(py, &table, threads);
         let means = zeros(py, &[table.n_rows, self.0.shape().n_channels()])?;
         self.fill(means, gate, &table, model::Predictor::predict)
     }
@@ -56,7 +56,7 @@ impl Predictor {
         table: BorrowedTable<'py>,
         threads: usize,
     ) -> PyResult<Array<'py, i64>> {
-        let gate = table.gate(py, threads, self.0.work_per_row());
+        let gate = self.walking(py, &table, threads);
         let classes = zeros(py, &[table.n_rows, self.0.shape().n_classes().len()])?;
         self.fill(classes, gate, &table, model::Predictor::classify)
     }
@@ -69,7 +69,7 @@ impl Predictor {
     ) -> PyResult<Array<'py, f64>> {
         let n_nodes = self.0.trees().iter().map(|tree| tree.nodes.len()).sum::<usize>();
         let values = zeros(py, &[table.n_rows, table.n_columns, self.0.shape().n_channels()])?;
-        let gate = table.gate(py, threads, n_nodes.saturating_mul(8));
+        let gate = table.gate(py, threads, n_nodes.saturating_mul(8)).working();
         self.fill(values, gate, &table, model::Predictor::shap_values)
     }
 
@@ -83,7 +83,7 @@ impl Predictor {
         table: BorrowedTable<'py>,
         threads: usize,
     ) -> PyResult<(Array<'py, i32>, Bound<'py, PyArray1<i64>>)> {
-        let (view, gate) = (table.view()?, || table.gate(py, threads, self.0.work_per_row()));
+        let (view, gate) = (table.view()?, || self.walking(py, &table, threads));
         let paths = gate().run(|context| self.0.paths(&view, context))?;
         let nodes = zeros(py, &[paths.n_entries()])?;
         let mut borrowed = nodes.readwrite();
@@ -94,6 +94,15 @@ impl Predictor {
 }
 
 impl Predictor {
+    fn walking<'a, 'py>(
+        &self,
+        py: Python<'py>,
+        table: &'a BorrowedTable<'py>,
+        threads: usize,
+    ) -> Gate<'a, 'py> {
+        table.gate(py, threads, self.0.work_per_row()).working()
+    }
+
     fn fill<'py, T: Element>(
         &self,
         results: Array<'py, T>,

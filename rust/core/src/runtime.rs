@@ -13,32 +13,55 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::{Error, Result};
 
 const POLL_EVERY: Duration = Duration::from_millis(50);
-/// Waking a pool takes about as long as this many simple steps.
-const LEAST_PARALLEL_WORK: usize = 100_000;
+/// Handing a job to a pool takes about as long as this many simple steps...
+const LEAST_HANDED_WORK: usize = 100_000;
+/// ...and calling helpers to one as long as this many.
+const LEAST_HELPED_WORK: usize = 40_000;
+/// Going to sleep and being woken takes about this long, so a shorter wait is spent awake.
+const WAKING: Duration = Duration::from_micros(60);
 
 static IDLE_POOLS: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
 
 /// Told how many units of work are done; answers whether to stop.
 pub type Poll<'a> = &'a (dyn Fn(usize) -> bool + Sync);
 
+/// What the calling thread does while a job runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caller {
+    /// It only polls, and the job runs in the pool, where it may use rayon as it likes.
+    Waits,
+    /// It runs the job, and the pool helps with each [`Context::map`], which must then be the job's
+    /// only use of threads. That spares two of three wakings, which short jobs notice.
+    Works,
+}
+
 /// The threads lent to one call. Make and drop it while no other thread can fork.
-pub struct Workers(Option<ThreadPool>);
+pub struct Workers {
+    pool: Option<ThreadPool>,
+    caller: Caller,
+}
 
 impl Workers {
     /// `work` is a rough count of steps. Where threads cannot be had, the job runs inline.
-    pub fn new(threads: usize, work: usize) -> Self {
-        if threads <= 1 || work < LEAST_PARALLEL_WORK {
-            return Self(None);
-        }
+    pub fn new(threads: usize, work: usize, caller: Caller) -> Self {
+        let (pooled, least_work) = match caller {
+            Caller::Waits => (threads, LEAST_HANDED_WORK),
+            Caller::Works => (threads.saturating_sub(1), LEAST_HELPED_WORK),
+        };
+        let is_shared = threads > 1 && work >= least_work;
+        Self { pool: is_shared.then(|| Self::borrow_pool(pooled)).flatten(), caller }
+    }
+
+    fn borrow_pool(threads: usize) -> Option<ThreadPool> {
         let mut idle = IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner);
         let process = std::process::id();
         let fits = |(owner, pool): &(u32, ThreadPool)| {
             *owner == process && pool.current_num_threads() == threads
         };
-        Self(match idle.iter().position(fits) {
+        match idle.iter().position(fits) {
             Some(at) => Some(idle.swap_remove(at).1),
             None => ThreadPoolBuilder::new().num_threads(threads).build().ok(),
-        })
+        }
     }
 
     /// Runs `job`, calling `poll` on this thread about twenty times a second.
@@ -47,19 +70,21 @@ impl Workers {
         poll: Poll,
         job: impl FnOnce(&Context) -> Result<T> + Send,
     ) -> Result<T> {
-        let Some(pool) = &self.0 else {
-            return job(&Context { inline_poll: Some(poll), ..Context::serial() });
+        let (Some(pool), Caller::Waits) = (&self.pool, self.caller) else {
+            let helpers = self.pool.as_ref();
+            let threads = 1 + helpers.map_or(0, ThreadPool::current_num_threads);
+            return job(&Context {
+                threads,
+                helpers,
+                inline_poll: Some(poll),
+                ..Context::serial()
+            });
         };
         let context = &Context { threads: pool.current_num_threads(), ..Context::serial() };
         let (sender, receiver) = mpsc::channel();
         let outcome = pool.in_place_scope(|scope| {
             scope.spawn(move |_| drop(sender.send(job(context))));
-            loop {
-                match receiver.recv_timeout(POLL_EVERY) {
-                    Err(mpsc::RecvTimeoutError::Timeout) => context.ask(poll),
-                    outcome => break outcome,
-                }
-            }
+            context.wait_for(&receiver, poll)
         });
         outcome.expect("a job that panics does so through its scope")
     }
@@ -67,7 +92,7 @@ impl Workers {
 
 impl Drop for Workers {
     fn drop(&mut self) {
-        if let Some(pool) = self.0.take() {
+        if let Some(pool) = self.pool.take() {
             let mut idle = IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner);
             idle.push((std::process::id(), pool));
         }
@@ -77,11 +102,13 @@ impl Drop for Workers {
 /// What a running job knows of its surroundings.
 pub struct Context<'a> {
     threads: usize,
+    /// See [`Caller::Works`].
+    helpers: Option<&'a ThreadPool>,
     stopped: AtomicBool,
     done: AtomicUsize,
     /// Threads working through a [`Self::map`].
     mapping: AtomicUsize,
-    /// A job that runs inline has no other thread to poll for it.
+    /// A job that runs on the calling thread has no other to poll for it.
     inline_poll: Option<Poll<'a>>,
     started: Instant,
     polled_at_tick: AtomicU64,
@@ -92,6 +119,7 @@ impl Context<'_> {
     pub fn serial() -> Self {
         Self {
             threads: 1,
+            helpers: None,
             stopped: AtomicBool::new(false),
             done: AtomicUsize::new(0),
             mapping: AtomicUsize::new(0),
@@ -116,7 +144,7 @@ impl Context<'_> {
     /// call it every few thousand steps, not every step.
     pub fn check(&self) -> Result<()> {
         crate::allocator::check()?;
-        if let Some(poll) = self.inline_poll {
+        if let Some(poll) = self.inline_poll.filter(|_| rayon::current_thread_index().is_none()) {
             let tick = (self.started.elapsed().as_millis() / POLL_EVERY.as_millis()) as u64;
             if self.polled_at_tick.swap(tick, Relaxed) != tick {
                 self.ask(poll);
@@ -158,9 +186,10 @@ impl Context<'_> {
             self.mapping.fetch_sub(1, Relaxed);
             share
         };
-        let shares: Result<Vec<_>> = match self.threads {
-            1 => (0..1).map(drain).collect(),
-            threads => (0..threads).into_par_iter().with_max_len(1).map(counted).collect(),
+        let shares: Result<Vec<_>> = match (self.threads, self.helpers) {
+            (1, _) => (0..1).map(drain).collect(),
+            (_, Some(helpers)) => self.beside(helpers, counted).into_iter().collect(),
+            (threads, None) => (0..threads).into_par_iter().with_max_len(1).map(counted).collect(),
         };
         let mut results: Vec<_> = shares?.into_iter().flatten().collect();
         results.sort_by_key(|(at, _)| *at);
@@ -174,6 +203,35 @@ impl Context<'_> {
         work: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         self.map_with(items, |(): &mut (), item| work(item))
+    }
+
+    /// Runs `work` once on this thread and once for each of the helpers.
+    fn beside<T: Send>(&self, helpers: &ThreadPool, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        let ((sender, receiver), poll) = (mpsc::channel(), self.inline_poll.unwrap_or(&|_| false));
+        let (mut results, work) = (Vec::new(), &work);
+        helpers.in_place_scope(|scope| {
+            for (helper, sender) in (1..).zip(vec![sender; self.threads - 1]) {
+                scope.spawn(move |_| drop(sender.send(work(helper))));
+            }
+            results.push(work(0));
+            let finished = Instant::now();
+            while results.len() < self.threads && finished.elapsed() < WAKING {
+                results.extend(receiver.try_recv());
+            }
+            let missing = self.threads - results.len();
+            results.extend((0..missing).map_while(|_| self.wait_for(&receiver, poll)));
+        });
+        results
+    }
+
+    /// Polls until a message comes. `None` if its sender panicked, which its scope then reports.
+    fn wait_for<T>(&self, receiver: &mpsc::Receiver<T>, poll: Poll) -> Option<T> {
+        loop {
+            match receiver.recv_timeout(POLL_EVERY) {
+                Err(mpsc::RecvTimeoutError::Timeout) => self.ask(poll),
+                outcome => return outcome.ok(),
+            }
+        }
     }
 
     fn ask(&self, poll: Poll) {

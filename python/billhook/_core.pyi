@@ -21,6 +21,15 @@ def factorize_records(
 def factorize_objects(objects: NDArray[np.object_]) -> tuple[NDArray[np.int32], dict[object, int]]:
     """Each row's code, and each distinct object's."""
 
+def factorize_texts(column: object) -> tuple[NDArray[np.int32], list[str | None]]:
+    """Each row's code, and the distinct texts, of a column that offers an Arrow C stream."""
+
+@final
+class Vocabulary:
+    def __new__(cls, levels: tuple[object, ...]) -> Vocabulary: ...
+    def find(self, column: object, threads: int) -> NDArray[np.int32]:
+        """Each text's position in `levels`, or the code for missing or unseen."""
+
 def used_codes(codes: NDArray[np.int8 | np.int16 | np.int32], n_codes: int) -> NDArray[np.bool_]:
     """Which codes occur, and last, whether any cell is missing."""
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Numbers = NDArray[np.float32] | NDArray[np.float64]
+Numbers = NDArray[np.float32] | NDArray[np.float64] | NDArray[np.int64]
+"""Integers are read as if cast to float64."""
 
 MISSING_CODE = -1
 UNSEEN_CODE = -2
@@ -17,7 +18,7 @@ class SparseRows(NamedTuple):
 
     indptr: NDArray[np.int64]
     indices: NDArray[np.int32]
-    data: NDArray[np.float64]
+    data: Numbers
 
 
 class Table(NamedTuple):

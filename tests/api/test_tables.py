@@ -31,11 +31,11 @@ def cells(table):
         out[:] = sp.csr_array(table.base[::-1], shape=out.shape).toarray()
     elif table.base is not None:
         assert table.base.flags.aligned
-        assert table.base.dtype in (np.float32, np.float64)
+        assert table.base.dtype in (np.float32, np.float64, np.int64)
         out[:] = table.base
     for at, values in table.columns.items():
         assert values.flags.aligned
-        assert values.dtype in (np.float32, np.float64, np.int32)
+        assert values.dtype in (np.float32, np.float64, np.int64, np.int32)
         is_codes = values.dtype == np.int32
         out[:, at] = np.where(values == MISSING_CODE, NAN, values) if is_codes else values
     return out
@@ -391,6 +391,51 @@ def test_text_is_factorised_exactly(values):
     expected = [NAN if value is None else levels.index(value) for value in values]
     for make in (in_polars(pl.String), in_arrow(pa.string()), in_pandas(object)):
         np.testing.assert_array_equal(cells(Schema.learn(make(values))[1])[:, 0], expected)
+
+
+# Either side of the lengths at which a text stops fitting one word, and Arrow's views.
+STEMS = st.sampled_from(["", *("x" * count for count in (3, 7, 10, 11, 12, 15, 30))])
+TEXTS = st.builds(str.__add__, STEMS, st.text("x\0é", max_size=2))
+TEXT_FORMS = [
+    *(in_pandas(dtype) for dtype in (object, "str", "category")),
+    *(in_polars(dtype) for dtype in (pl.String, pl.Categorical)),
+    *(in_arrow(kind) for kind in (pa.string(), pa.large_string(), pa.string_view(), TEXT)),
+]
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(TEXTS, min_size=1), st.lists(st.none() | TEXTS, min_size=9))
+def test_text_is_matched_exactly(known, values):
+    levels = sorted(set(known))
+    codes = {None: NAN} | {level: code for code, level in enumerate(levels)}
+    expected = [codes.get(value, UNSEEN_CODE) for value in values]
+    for make in TEXT_FORMS:
+        schema, _ = Schema.learn(make(known), ["a"])
+        assert list(schema.columns[0].levels) == levels
+        np.testing.assert_array_equal(cells(schema.encode(make(values)))[:, 0], expected)
+
+
+@pytest.mark.parametrize("make", TEXT_FORMS)
+def test_long_text_columns_are_matched_on_several_threads(make):
+    schema, _ = Schema.learn(in_pandas(object)(["a", "b", 7, LONG, "\ud800"]))
+    draws = np.random.default_rng(0).integers(5, size=60_000)
+    values = np.array(["a", "b", "7", LONG, None])[draws].tolist()
+    found = cells(schema.encode(make(values), n_jobs=3))[:, 0]
+    np.testing.assert_array_equal(found, np.array([1, 3, UNSEEN_CODE, 2, NAN])[draws])
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, pa.Table.from_pandas])
+@pytest.mark.parametrize("labels", [range(5000), [f"id {at:04}" for at in range(5000)]])
+def test_a_few_rows_of_a_large_dictionary(labels, convert):
+    def frame(codes):
+        return convert(pd.DataFrame({"a": pd.Categorical.from_codes(codes, list(labels))}))
+
+    schema, table = Schema.learn(frame([4000, -1, 7, 4000, 90]))
+    assert schema.columns[0].levels == (labels[7], labels[90], labels[4000])
+    np.testing.assert_array_equal(cells(table)[:, 0], [2, NAN, 0, 2, 1])
+    found = cells(schema.encode(frame([90, 91, -1, 4000] * 3)))[:, 0]
+    np.testing.assert_array_equal(found, [1, UNSEEN_CODE, NAN, 2] * 3)
+    assert np.isnan(cells(schema.encode(frame([-1] * 9)))).all()
 
 
 def test_many_levels_are_factorised_exactly():

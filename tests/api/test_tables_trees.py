@@ -88,12 +88,30 @@ def test_same_tree_from_every_array_layout(tmp_path):
     np.save(tmp_path / "X.npy", X)
     layouts = [np.asfortranarray(X), np.repeat(X, 2, axis=1)[:, ::2], X[::-1].copy()[::-1]]
     layouts += [np.load(tmp_path / "X.npy", mmap_mode="r"), X.tolist(), sp.csc_array(X)]
-    layouts += [X.astype(dtype) for dtype in ("f4", ">f8", "i1", object)]
+    layouts += [X.astype(dtype) for dtype in ("f4", ">f8", "i1", "i8", ">i8", object)]
+    layouts += [np.asfortranarray(X, np.int64), sp.csr_array(X, dtype=np.int64)]
     expected = bh.DecisionTreeRegressor(categorical_features=[2]).fit(X, y)
     for other in layouts:
         model = bh.DecisionTreeRegressor(categorical_features=[2]).fit(other, y)
         assert model.to_text() == expected.to_text()
         np.testing.assert_array_equal(expected.apply(other), expected.apply(X))
+
+
+@pytest.mark.parametrize("start", [2**24, -(2**40), 2**52])
+def test_integers_too_fine_for_float32_keep_their_sides(start):
+    values, y = start + np.arange(3000), np.arange(3000) % 7
+    mixed = pd.DataFrame({"a": values, "b": 0.5})
+    for X in (values[:, None], mixed, pl.from_pandas(mixed), sp.csr_array(values[:, None])):
+        np.testing.assert_array_equal(bh.DecisionTreeRegressor().fit(X, y).predict(X), y)
+
+
+def test_a_forest_grows_on_from_integers():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(-50, 50, (300, 4)), rng.normal(size=300)
+    grown = bh.RandomForestRegressor(2, warm_start=True, random_state=0).fit(X, y)
+    grown.set_params(n_estimators=4).fit(X, y)
+    whole = bh.RandomForestRegressor(4, random_state=0).fit(X.astype(float), y)
+    np.testing.assert_array_equal(grown.predict(X + 0.25), whole.predict(X + 0.25))
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])

@@ -172,7 +172,7 @@ class TreeModel(MultiOutputMixin, Explaining, Saving):  # type: ignore[misc]
     def _encode(self, X: Any) -> tuple[Fitted, Table]:
         """The fitted state and `X` in its terms, together, since a refit may replace the state."""
         fitted = self._fitted
-        return fitted, fitted.schema.encode(X, type(self).__name__)
+        return fitted, fitted.schema.encode(X, type(self).__name__, self.n_jobs)
 
     def _leaves(self, X: Any) -> NDArray[np.int64]:
         """Rows x trees: leaf ids."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Codes = NDArray[np.integer[Any]]
+Origin = Literal["text", "category", "ordered"]
 
 
 class Quantities(NamedTuple):
@@ -32,7 +33,16 @@ class Labels(NamedTuple):
     codes: Codes | None
     """-1 is missing. None stands for 0, 1, 2 and so on."""
     labels: Sequence[Any]
-    origin: Literal["text", "category", "ordered"] = "text"
+    origin: Origin = "text"
+
+
+class Texts(NamedTuple):
+    """`Labels` that are all text, and are still in Arrow's memory and not yet Python objects."""
+
+    codes: Codes | None
+    labels: Any
+    """A pyarrow ChunkedArray or a polars Series."""
+    origin: Origin = "text"
 
 
 Cells = Quantities | Times | Labels

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from billhook._inputs import Numbers
 from billhook.schema import clock
-from billhook.schema.cells import Cells, Labels, Quantities, Times
+from billhook.schema.cells import Cells, Labels, Quantities, Texts, Times
 from billhook.schema.column import TIME_KINDS, Column
 from billhook.schema.factorize import used
 from billhook.schema.labels import Label
-from billhook.schema.levels import Matcher, as_labels
-from billhook.schema.quantities import to_floats
+from billhook.schema.levels import Matcher
+from billhook.schema.quantities import to_numbers
 from billhook.schema.sources.objects import read_objects
 
 
@@ -37,8 +37,10 @@ def encode_rows(
     return np.array(cells, np.float64).reshape(-1, len(levels))
 
 
-def encode_levels(cells: Cells, matcher: Matcher, subject: str) -> NDArray[np.int32]:
-    codes = matcher.match(as_labels(cells))
+def encode_levels(
+    cells: Cells | Texts, matcher: Matcher, subject: str, threads: int
+) -> NDArray[np.int32]:
+    codes = matcher.match(cells, threads)
     if isinstance(codes, str):
         raise _changed(subject, " and ".join(sorted(matcher.families)), codes)
     return codes
@@ -49,7 +51,7 @@ def encode_floats(cells: Cells, column: Column, subject: str) -> Numbers:
         return _encode_labels(cells, column, subject)
     floats: Numbers
     if isinstance(cells, Quantities):
-        floats, found = to_floats(cells.values, cells.missing), "numbers"
+        floats, found = to_numbers(cells.values, cells.missing), "numbers"
     else:
         floats, found = clock.to_microseconds(cells.ticks), _describe(cells)
     expected = _describe(column)

@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from billhook import _core
-from billhook.schema.cells import Codes
+from billhook.schema.cells import Codes, Labels, Texts
+
+_FEW_LABELS = 1024
+"""Up to here, reading a dictionary's labels costs less than finding which are in use."""
 
 
 def factorize(values: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[Any]]:
@@ -25,16 +28,33 @@ def factorize_objects(values: NDArray[np.object_]) -> tuple[NDArray[np.int32], l
     return codes, list(distinct)
 
 
+def factorize_texts(cells: Texts) -> Labels:
+    codes, labels = _core.factorize_texts(cells.labels)
+    return Labels(
+        codes if cells.codes is None else recode(cells.codes, codes), labels, cells.origin
+    )
+
+
+def drop_unused(codes: Codes, labels: Any) -> tuple[Codes, Any]:
+    """A few rows keep their whole table's dictionary, which they should not have to pay for."""
+    if len(labels) <= 2 * len(codes) + _FEW_LABELS:
+        return codes, labels
+    new_codes, kept = factorize(codes)
+    is_label = kept >= 0
+    return recode(new_codes, np.where(is_label, is_label.cumsum() - 1, -1)), labels.take(
+        kept[is_label]
+    )
+
+
 def used(codes: Codes, n_labels: int) -> NDArray[np.bool_]:
     """Which labels some cell holds, and last, whether a cell is missing."""
     return _core.used_codes(_readable(codes), n_labels)
 
 
-def recode(codes: Codes | None, new_codes: list[int]) -> NDArray[np.int32]:
+def recode(codes: Codes | None, new_codes: list[int] | Codes) -> NDArray[np.int32]:
     """Replaces each code by its entry in `new_codes`. -1 stays -1."""
-    if codes is None:
-        return np.array(new_codes, np.int32)
-    return _core.recode(_readable(codes), np.array([*new_codes, -1], np.int32))
+    table = np.asarray(new_codes, np.int32)
+    return table if codes is None else _core.recode(_readable(codes), table)
 
 
 def _readable(codes: Codes) -> NDArray[Any]:

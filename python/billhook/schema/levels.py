@@ -1,15 +1,18 @@
 """Learns a categorical column's levels, and matches later cells to them by label."""
 
 import math
-from itertools import compress
+from functools import cached_property
+from itertools import compress, repeat
+from types import NoneType
 
 import numpy as np
 from numpy.typing import NDArray
 
+from billhook import _core
 from billhook._inputs import MISSING_CODE, UNSEEN_CODE
 from billhook.schema import clock, limits
-from billhook.schema.cells import Cells, Labels, Quantities
-from billhook.schema.factorize import factorize, recode, used
+from billhook.schema.cells import Cells, Labels, Quantities, Texts
+from billhook.schema.factorize import factorize, factorize_texts, recode, used
 from billhook.schema.labels import Label, family, sort_labels, to_label
 
 
@@ -55,20 +58,40 @@ class Matcher:
     """Gives cells the codes that their labels had at the fit."""
 
     def __init__(self, levels: tuple[Label, ...]) -> None:
-        self.codes: dict[Label | None, int] = {level: at for at, level in enumerate(levels)}
-        self.codes[None] = MISSING_CODE
+        self._levels = levels
         self.families = {family(level) for level in levels}
 
-    def match(self, cells: Labels) -> NDArray[np.int32] | str:
+    @cached_property
+    def codes(self) -> dict[Label | None, int]:
+        return {level: at for at, level in enumerate(self._levels)} | {None: MISSING_CODE}
+
+    @cached_property
+    def _vocabulary(self) -> _core.Vocabulary:
+        return _core.Vocabulary(self._levels)
+
+    def match(self, cells: Cells | Texts, threads: int) -> NDArray[np.int32] | str:
         """The codes, or the family of a cell that is of a type that no level has."""
-        find = self.codes.get
-        found = [find(x, UNSEEN_CODE) if type(x) is str else UNSEEN_CODE for x in cells.labels]
-        if UNSEEN_CODE in found:
-            marks = None if cells.codes is None else used(cells.codes, len(found))
-            for at, code in enumerate(found):
-                if code == UNSEEN_CODE and (marks is None or marks[at]):
-                    label = to_label(cells.labels[at])
-                    found[at] = find(label, UNSEEN_CODE)
-                    if label is not None and family(label) not in self.families:
-                        return family(label)
+        if not isinstance(cells, Texts):
+            return self._match_objects(as_labels(cells))
+        if "text" not in self.families:
+            return self._match_objects(factorize_texts(cells))
+        found = self._vocabulary.find(cells.labels, threads)
+        return found if cells.codes is None else recode(cells.codes, found)
+
+    def _match_objects(self, cells: Labels) -> NDArray[np.int32] | str:
+        labels, find = cells.labels, self.codes.get
+        if "text" in self.families and set(map(type, labels)) <= {str, NoneType}:
+            codes = map(find, labels, repeat(UNSEEN_CODE))
+            return recode(cells.codes, np.fromiter(codes, np.int32, len(labels)))
+        found = [MISSING_CODE] * len(labels)
+        marks = repeat(True) if cells.codes is None else used(cells.codes, len(labels)).tolist()
+        for at in compress(range(len(labels)), marks):
+            label = to_label(labels[at])
+            found[at] = find(label, UNSEEN_CODE)
+            if (
+                found[at] == UNSEEN_CODE
+                and label is not None
+                and family(label) not in self.families
+            ):
+                return family(label)
         return recode(cells.codes, found)

@@ -1,5 +1,6 @@
 """Turns numbers and times into the core's floats, and refuses to merge distinct values."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from billhook.schema.cells import Quantities, Times
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 CORE_FLOATS = (FLOAT64, FLOAT32)
+_INT64 = np.dtype(np.int64)
 _EXACT_INTEGERS = 2**53
 
 
@@ -26,10 +28,19 @@ def to_floats(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
     return floats
 
 
-def to_base(matrix: NDArray[Any] | SparseRows | None) -> Numbers | SparseRows | None:
+def to_numbers(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Numbers:
+    """Like `to_floats`, but int64 is not copied either: prediction reads each cell only once."""
+    if values.dtype == _INT64 and missing is None and values.flags.aligned:
+        return values
+    return to_floats(values, missing)
+
+
+def to_base(
+    matrix: NDArray[Any] | SparseRows | None, convert: Callable[[NDArray[Any]], Numbers]
+) -> Numbers | SparseRows | None:
     if isinstance(matrix, SparseRows):
-        return matrix._replace(data=np.require(matrix.data, FLOAT64, ["C", "A"]))
-    return None if matrix is None else to_floats(matrix)
+        return matrix._replace(data=convert(matrix.data))
+    return None if matrix is None else convert(matrix)
 
 
 def may_round(values: NDArray[Any]) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from billhook._inputs import SparseRows, Table
+from billhook._threads import thread_count
 from billhook.schema import names
 from billhook.schema.ambiguity import check_text
 from billhook.schema.cells import Labels
@@ -16,7 +17,7 @@ from billhook.schema.learning import blank, column_of, columns_to_inspect, learn
 from billhook.schema.levels import Matcher
 from billhook.schema.limits import MAX_ROWS
 from billhook.schema.marks import read_marks
-from billhook.schema.quantities import CORE_FLOATS, FLOAT64, to_base
+from billhook.schema.quantities import CORE_FLOATS, FLOAT64, to_base, to_floats, to_numbers
 from billhook.schema.sources import open_table
 from billhook.schema.stored import Layout, layout_from_json, layout_to_json
 
@@ -49,7 +50,8 @@ class Schema:
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = "from_dtype") -> tuple[Self, Table]:
         """Reads a training table. Its float columns are borrowed, not copied."""
-        n_rows, n_columns, feature_names, read, matrix, _ = open_table(X)
+        source = open_table(X)
+        n_rows, n_columns, feature_names, _, matrix, _ = source
         marked = read_marks(categorical_features, n_columns, feature_names)
         if matrix is None:
             usual, singles = column_of(FLOAT64), list(range(n_columns))
@@ -59,7 +61,7 @@ class Schema:
         others, columns, texts = {}, {}, []
         for at in singles:
             subject = _subject(feature_names, at)
-            cells = read(at, subject)
+            cells = source.read(at, subject)
             column, values = learn_column(
                 cells, subject, at in marked, categorical_features is None
             )
@@ -71,11 +73,11 @@ class Schema:
                 others[at] = column
         if texts:
             check_text(texts)
-        table = Table(n_rows, n_columns, to_base(matrix), columns, feature_names)
+        table = Table(n_rows, n_columns, to_base(matrix, to_floats), columns, feature_names)
         numbering = names.read_numbering(X) if feature_names is None else None
         return cls(Layout(n_columns, feature_names, usual, others, numbering)), table
 
-    def encode(self, X: Any, owner: str = "billhook") -> Table:
+    def encode(self, X: Any, owner: str = "billhook", n_jobs: int | None = None) -> Table:
         """Reads a table with the fit's columns. `owner` is the estimator's name, for messages."""
         if self._is_plain and type(X) is np.ndarray and X.ndim == 2:
             n_rows, n_columns = X.shape
@@ -87,7 +89,8 @@ class Schema:
                 and X.flags.aligned
             ):
                 return tuple.__new__(Table, (n_rows, n_columns, X, {}, None))
-        n_rows, n_columns, feature_names, read, matrix, list_rows = open_table(X)
+        source = open_table(X)
+        n_rows, n_columns, feature_names, _, matrix, list_rows = source
         if feature_names != self.feature_names:
             names.check_names(feature_names, self.feature_names, owner)
         if n_columns != self.n_columns:
@@ -100,15 +103,18 @@ class Schema:
                 return Table(n_rows, n_columns, base, {}, self.feature_names)
         usual, others, matchers = self._layout.usual, self._layout.others, self._matchers
         columns: dict[int, Any] = {}
+        threads = thread_count(n_jobs) if matchers else 1
         for at in range(n_columns) if matrix is None else self._not_numbers:
             column, subject = others.get(at, usual), _subject(self.feature_names, at)
             if at in matchers:
-                columns[at] = encode_levels(read(at, subject), matchers[at], subject)
+                columns[at] = encode_levels(
+                    source.fetch(at, subject), matchers[at], subject, threads
+                )
             elif column.kind == "empty":
                 columns[at] = blank(n_rows)
             else:
-                columns[at] = encode_floats(read(at, subject), column, subject)
-        return Table(n_rows, n_columns, to_base(matrix), columns, self.feature_names)
+                columns[at] = encode_floats(source.read(at, subject), column, subject)
+        return Table(n_rows, n_columns, to_base(matrix, to_numbers), columns, self.feature_names)
 
     def column(self, at: int) -> Column:
         """One column's record. On a very wide table this is cheaper than `columns`."""

@@ -15,18 +15,20 @@ use crate::gate::{Gate, to_python};
 struct BorrowedSparse<'py>(
     PyReadonlyArray1<'py, i64>,
     PyReadonlyArray1<'py, i32>,
-    PyReadonlyArray1<'py, f64>,
+    BorrowedColumn<'py>,
 );
 
 enum BorrowedBase<'py> {
     F32(PyReadonlyArray2<'py, f32>),
     F64(PyReadonlyArray2<'py, f64>),
+    I64(PyReadonlyArray2<'py, i64>),
     Sparse(BorrowedSparse<'py>),
 }
 
 enum BorrowedColumn<'py> {
     F32(PyReadonlyArray1<'py, f32>),
     F64(PyReadonlyArray1<'py, f64>),
+    I64(PyReadonlyArray1<'py, i64>),
     Codes(PyReadonlyArray1<'py, i32>),
 }
 
@@ -38,6 +40,7 @@ impl<'py> FromPyObject<'_, 'py> for BorrowedBase<'py> {
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         (object.extract().map(Self::F64))
             .or_else(|_| object.extract().map(Self::F32))
+            .or_else(|_| object.extract().map(Self::I64))
             .or_else(|_| object.extract().map(Self::Sparse))
     }
 }
@@ -48,7 +51,19 @@ impl<'py> FromPyObject<'_, 'py> for BorrowedColumn<'py> {
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         (object.extract().map(Self::F64))
             .or_else(|_| object.extract().map(Self::F32))
+            .or_else(|_| object.extract().map(Self::I64))
             .or_else(|_| object.extract().map(Self::Codes))
+    }
+}
+
+impl BorrowedColumn<'_> {
+    fn view(&self) -> Column<'_> {
+        match self {
+            Self::F32(values) => Column::F32(values.as_array()),
+            Self::F64(values) => Column::F64(values.as_array()),
+            Self::I64(values) => Column::I64(values.as_array()),
+            Self::Codes(codes) => Column::Codes(codes.as_array()),
+        }
     }
 }
 
@@ -67,16 +82,13 @@ impl<'py> BorrowedTable<'py> {
             None => Base::None,
             Some(BorrowedBase::F32(matrix)) => Base::F32(matrix.as_array()),
             Some(BorrowedBase::F64(matrix)) => Base::F64(matrix.as_array()),
+            Some(BorrowedBase::I64(matrix)) => Base::I64(matrix.as_array()),
             Some(BorrowedBase::Sparse(BorrowedSparse(starts, columns, values))) => {
                 let (starts, columns) = (starts.as_slice()?, columns.as_slice()?);
-                Base::Sparse(SparseRows { starts, columns, values: values.as_slice()? })
+                Base::Sparse(SparseRows { starts, columns, values: values.view() })
             }
         };
-        let columns = self.columns.iter().map(|(&at, column)| match column {
-            BorrowedColumn::F32(values) => (at, Column::F32(values.as_array())),
-            BorrowedColumn::F64(values) => (at, Column::F64(values.as_array())),
-            BorrowedColumn::Codes(codes) => (at, Column::Codes(codes.as_array())),
-        });
+        let columns = self.columns.iter().map(|(&at, column)| (at, column.view()));
         Table::new((self.n_rows, self.n_columns), base, columns.collect()).map_err(to_python)
     }
 

@@ -12,6 +12,7 @@ mod partition;
 mod predictor;
 mod prune;
 mod settings;
+mod texts;
 mod tree;
 
 #[global_allocator]
@@ -39,6 +40,8 @@ mod _core {
     use crate::predictor::Predictor;
     #[pymodule_export]
     use crate::prune::{cut_at_depth, prune_at, prune_reduced_error, pruning_path};
+    #[pymodule_export]
+    use crate::texts::{Vocabulary, factorize_texts};
     #[pymodule_export]
     use crate::tree::Tree;
 }

@@ -6,14 +6,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
+from billhook.schema.cells import (
+    Cells,
+    Codes,
+    Labels,
+    Origin,
+    Quantities,
+    Texts,
+    Times,
+    all_missing,
+)
+from billhook.schema.factorize import drop_unused
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import Source, check_names, check_shape, unsupported
 
 _TEXTS = {kind.id for kind in (pa.string(), pa.large_string(), pa.string_view())}
-_TEXTS |= {kind.id for kind in (pa.binary(), pa.large_binary(), pa.binary_view())}
-_FEW_ROWS = 96
-"""Up to here, listing a column's labels costs less than having pyarrow code them."""
+_BYTES = {kind.id for kind in (pa.binary(), pa.large_binary(), pa.binary_view())}
 
 
 def open_frame(data: Any, subject: str, allow_vector: bool) -> Source:
@@ -38,22 +46,22 @@ def open_frame(data: Any, subject: str, allow_vector: bool) -> Source:
     )
 
 
-def read_chunks(array: Any, subject: str) -> Cells:
+def read_chunks(array: Any, subject: str) -> Cells | Texts:
     """Reads a ChunkedArray."""
     kind = array.type
     if pa.types.is_floating(kind):
         return Quantities(_to_numpy(array))
     if kind.id in _TEXTS:
-        if len(array) <= _FEW_ROWS:
-            return Labels(None, array.to_pylist())
-        return _read_dictionary(array.dictionary_encode(), "text")
+        return Texts(None, array)
+    if kind.id in _BYTES:
+        return _read_dictionary(array.dictionary_encode())._replace(origin="text")
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         if not array.null_count:
             return Quantities(_to_numpy(array))
         filled = array.fill_null(pa.scalar(0).cast(kind))
         return Quantities(_to_numpy(filled), _to_numpy(array.is_null()))
     if pa.types.is_dictionary(kind) and not pa.types.is_nested(kind.value_type):
-        return _read_dictionary(array, "ordered" if kind.ordered else "category")
+        return _read_dictionary(array)
     if pa.types.is_timestamp(kind):
         return Times(_to_numpy(array), "datetime", kind.tz)
     if pa.types.is_date(kind):
@@ -81,9 +89,17 @@ def _to_numpy(array: Any) -> np.ndarray[Any, Any]:
     return array.to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
 
 
-def _read_dictionary(array: Any, origin: Any) -> Labels:
+def _read_dictionary(array: Any) -> Labels | Texts:
     array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     codes = array.indices
     if codes.null_count or pa.types.is_unsigned_integer(codes.type):
         codes = codes.cast(pa.int32()).fill_null(-1)
-    return Labels(_to_numpy(codes), array.dictionary.to_pylist(), origin)
+    if array.type.ordered:
+        return _coded(_to_numpy(codes), array.dictionary, "ordered")
+    return _coded(*drop_unused(_to_numpy(codes), array.dictionary), "category")
+
+
+def _coded(codes: Codes, labels: Any, origin: Origin) -> Labels | Texts:
+    if labels.type.id in _TEXTS:
+        return Texts(codes, pa.chunked_array([labels]), origin)
+    return Labels(codes, labels.to_pylist(), origin)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from billhook.schema.cells import Cells, Labels, Quantities, Times, all_missing
+from billhook.schema.cells import Cells, Labels, Quantities, Texts, Times, all_missing
 from billhook.schema.factorize import factorize
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import (
@@ -18,7 +18,7 @@ from billhook.schema.sources.source import (
 
 _FLOATS = (pl.Float64, pl.Float32)
 _FEW_ROWS = 256
-"""Up to here, listing a column's labels costs less than having polars code them."""
+"""Up to here, listing a column's labels costs less than finding the distinct ones."""
 
 
 def open_frame(frame: pl.DataFrame | pl.Series, subject: str, allow_vector: bool) -> Source:
@@ -27,7 +27,7 @@ def open_frame(frame: pl.DataFrame | pl.Series, subject: str, allow_vector: bool
         return Source(*shape, None, lambda _, subject: read_series(frame, subject))
     names = check_names(frame.columns, subject)
 
-    def read(at: int, subject: str) -> Cells:
+    def read(at: int, subject: str) -> Cells | Texts:
         return read_series(frame.to_series(at), subject)
 
     if is_best_whole(*shape):
@@ -37,19 +37,19 @@ def open_frame(frame: pl.DataFrame | pl.Series, subject: str, allow_vector: bool
     return Source(*shape, names, read, None, frame.rows)
 
 
-def read_series(series: pl.Series, subject: str) -> Cells:
+def read_series(series: pl.Series, subject: str) -> Cells | Texts:
     dtype: Any = series.dtype
     kind = type(dtype)
     if kind in _FLOATS:
         return Quantities(series.to_numpy())
     if kind is pl.String:
-        return Labels(None, series.to_list()) if len(series) <= _FEW_ROWS else _read_text(series)
+        return Texts(None, series)
     if kind is pl.Categorical:
         if len(series) <= _FEW_ROWS:
             return Labels(None, series.to_list(), "category")
         return _read_categories(series)
     if kind is pl.Enum:
-        return Labels(_codes(series), dtype.categories.to_list(), "ordered")
+        return Texts(_codes(series), dtype.categories, "ordered")
     if kind is pl.Decimal or kind.__name__ in ("Int128", "UInt128"):
         # Parsing the digits rounds correctly, as Python does; a direct cast need not.
         floats = series.cast(pl.String).cast(pl.Float64).to_numpy()
@@ -67,14 +67,6 @@ def read_series(series: pl.Series, subject: str) -> Cells:
     if dtype.is_nested():
         raise unsupported(subject, dtype)
     return read_vector(series.to_numpy(), subject)
-
-
-def _read_text(series: pl.Series) -> Labels:
-    # Categories of the column's own keep its labels out of polars' global ones. They hold their
-    # labels only while `coded` lives.
-    labels = pl.Categories.random()
-    coded = series.cast(pl.Categorical(labels))
-    return Labels(_codes(coded), labels.to_series().to_list())
 
 
 def _read_categories(series: pl.Series) -> Labels:

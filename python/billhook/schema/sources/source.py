@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from billhook._inputs import SparseRows
 from billhook.schema import limits
-from billhook.schema.cells import Cells
+from billhook.schema.cells import Cells, Texts
+from billhook.schema.factorize import factorize_texts
 
 SHORT = 2048
 """Up to this many rows, copying a column costs less than asking its library for it."""
@@ -20,12 +21,17 @@ class Source(NamedTuple):
     n_rows: int
     n_columns: int
     names: tuple[str, ...] | None
-    read: Callable[[int, str], Cells]
+    fetch: Callable[[int, str], Cells | Texts]
     """Takes a column's position and what to call it in messages."""
     matrix: NDArray[Any] | SparseRows | None = None
     """The whole table, if it is all numbers of one dtype and best passed in one piece."""
     list_rows: Callable[[], Iterable[Sequence[Any]]] | None = None
     """Gives the cells as Python objects. A time never comes as a number or as text."""
+
+    def read(self, at: int, subject: str) -> Cells:
+        """`fetch`, with any text as Python objects."""
+        cells = self.fetch(at, subject)
+        return factorize_texts(cells) if isinstance(cells, Texts) else cells
 
 
 def is_best_whole(n_rows: int, n_columns: int) -> bool:

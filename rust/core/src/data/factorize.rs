@@ -4,45 +4,71 @@ use std::hash::Hash;
 
 use hashbrown::HashMap;
 
+use super::MISSING_CODE;
 use crate::runtime::Context;
 use crate::{Error, Result, memory};
 
 const ROWS_BETWEEN_CHECKS: usize = 1 << 16;
 
-/// Each row's position among the distinct keys, and those keys.
+/// Collects each row's position among the distinct keys.
+pub struct Factorizer<K> {
+    codes: Vec<i32>,
+    distinct: Vec<K>,
+    known: HashMap<K, i32>,
+}
+
+impl<K: Copy + Hash + Eq> Factorizer<K> {
+    pub fn new(n_rows: usize) -> Result<Self> {
+        i32::try_from(n_rows).map_err(|_| Error::invalid("too many rows"))?;
+        let codes = memory::with_capacity(n_rows)?;
+        Ok(Self { codes, distinct: Vec::new(), known: HashMap::new() })
+    }
+
+    /// Takes the next `n_rows` rows, whose keys are `key(0)`, `key(1)` and so on.
+    pub fn extend(
+        &mut self,
+        n_rows: usize,
+        key: impl Fn(usize) -> K,
+        context: &Context,
+    ) -> Result<()> {
+        for first in (0..n_rows).step_by(ROWS_BETWEEN_CHECKS) {
+            for row in first..n_rows.min(first + ROWS_BETWEEN_CHECKS) {
+                let code = match self.known.get(&key(row)) {
+                    Some(&code) => code,
+                    None => self.add(key(row))?,
+                };
+                self.codes.push(code);
+            }
+            context.check()?;
+        }
+        Ok(())
+    }
+
+    /// The codes, and the distinct keys.
+    pub fn finish(self) -> (Vec<i32>, Vec<K>) {
+        (self.codes, self.distinct)
+    }
+
+    #[cold]
+    fn add(&mut self, key: K) -> Result<i32> {
+        let bytes = 2 * self.known.len() * size_of::<(K, i32)>();
+        self.known.try_reserve(1).map_err(|_| Error::OutOfMemory { bytes })?;
+        let code = self.distinct.len() as i32;
+        memory::push(&mut self.distinct, key)?;
+        self.known.insert(key, code);
+        Ok(code)
+    }
+}
+
+/// The same, for a column in one piece.
 pub fn factorize<K: Copy + Hash + Eq>(
     n_rows: usize,
     key: impl Fn(usize) -> K,
     context: &Context,
 ) -> Result<(Vec<i32>, Vec<K>)> {
-    i32::try_from(n_rows).map_err(|_| Error::invalid("too many rows"))?;
-    let (mut codes, mut distinct) = (memory::filled(n_rows, 0)?, Vec::new());
-    let mut known = HashMap::new();
-    for (batch, codes) in codes.chunks_mut(ROWS_BETWEEN_CHECKS).enumerate() {
-        for (row, code) in (batch * ROWS_BETWEEN_CHECKS..).zip(codes) {
-            let key = key(row);
-            *code = match known.get(&key) {
-                Some(&code) => code,
-                None => add(key, &mut known, &mut distinct)?,
-            };
-        }
-        context.check()?;
-    }
-    Ok((codes, distinct))
-}
-
-#[cold]
-fn add<K: Copy + Hash + Eq>(
-    key: K,
-    known: &mut HashMap<K, i32>,
-    distinct: &mut Vec<K>,
-) -> Result<i32> {
-    let bytes = 2 * known.len() * size_of::<(K, i32)>();
-    known.try_reserve(1).map_err(|_| Error::OutOfMemory { bytes })?;
-    let code = distinct.len() as i32;
-    memory::push(distinct, key)?;
-    known.insert(key, code);
-    Ok(code)
+    let mut factorizer = Factorizer::new(n_rows)?;
+    factorizer.extend(n_rows, key, context)?;
+    Ok(factorizer.finish())
 }
 
 /// Which of the codes `0..n_codes` occur, and last, whether any other does: a missing cell.
@@ -54,10 +80,11 @@ pub fn used_codes<C: Copy + Into<i32>>(codes: &[C], n_codes: usize) -> Result<Ve
     Ok(used)
 }
 
-/// Each code's entry in `table`, whose last entry serves missing cells.
+/// Each code's entry in `table`. Any other code is a missing cell.
 pub fn recode<C: Copy + Into<i32>>(codes: &[C], table: &[i32]) -> Result<Vec<i32>> {
-    let last = table.len().checked_sub(1).ok_or_else(|| Error::invalid("no table of codes"))?;
+    let mut padded = memory::filled(table.len() + 1, MISSING_CODE)?;
+    padded[..table.len()].copy_from_slice(table);
     let mut recoded = memory::with_capacity(codes.len())?;
-    recoded.extend(codes.iter().map(|&code| table[(code.into() as usize).min(last)]));
+    recoded.extend(codes.iter().map(|&code| padded[(code.into() as usize).min(table.len())]));
     Ok(recoded)
 }

@@ -139,6 +139,7 @@ impl<'a> Ranked<'a> {
             rankers.lend(Ranker::default, |ranker| match (column, self.columns[at].kind) {
                 (Column::F32(values), Kind::Numeric) => ranker.rank(values, at, ranks, context),
                 (Column::F64(values), Kind::Numeric) => ranker.rank(values, at, ranks, context),
+                (Column::I64(values), Kind::Numeric) => ranker.rank(values, at, ranks, context),
                 (Column::Codes(codes), Kind::Ordered { levels } | Kind::Nominal { levels })
                     if codes.iter().all(|&code| code == MISSING_CODE || (code as u32) < levels) =>
                 {

@@ -18,30 +18,42 @@ const NAN_KEY: u64 = u64::MAX;
 /// No number has this key.
 const NO_KEY: u64 = 0;
 
-/// A float as an integer of the same order. Both zeros get one key.
+/// A number as an integer of the same order. Both zeros get one key.
 pub trait Keyed: Copy {
-    const INFINITY: Self;
-    const NEG_INFINITY: Self;
     fn key(self) -> u64;
+    /// The keys of minus and plus infinity.
+    fn infinities() -> [u64; 2];
 }
 
 macro_rules! keyed {
     ($float:ty, $signed:ty, $unsigned:ty) => {
         impl Keyed for $float {
-            const INFINITY: Self = <$float>::INFINITY;
-            const NEG_INFINITY: Self = <$float>::NEG_INFINITY;
-
             #[inline(always)]
             fn key(self) -> u64 {
                 let bits = (self + 0.0).to_bits() as $signed;
                 let flip = (bits >> (<$signed>::BITS - 1)) | <$signed>::MIN;
                 if self.is_nan() { NAN_KEY } else { ((bits ^ flip) as $unsigned).into() }
             }
+
+            fn infinities() -> [u64; 2] {
+                [Self::NEG_INFINITY, Self::INFINITY].map(Self::key)
+            }
         }
     };
 }
 keyed!(f32, i32, u32);
 keyed!(f64, i64, u64);
+
+impl Keyed for i64 {
+    #[inline(always)]
+    fn key(self) -> u64 {
+        (self as f64).key()
+    }
+
+    fn infinities() -> [u64; 2] {
+        f64::infinities()
+    }
+}
 
 /// What ranking found out about a column.
 #[derive(Clone, Copy, Debug, Default)]
@@ -76,7 +88,7 @@ impl Ranker {
             // Adding one wraps a missing value's key to the bottom.
             (least, most) = (least.min(*key), most.max(key.wrapping_add(1)));
         });
-        if least == T::NEG_INFINITY.key() || most == T::INFINITY.key() + 1 {
+        if least == T::infinities()[0] || most == T::infinities()[1] + 1 {
             return Err(Error::infinite(column));
         }
         let distinct = match self.by_hashing(ranks)? {

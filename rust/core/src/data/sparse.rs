@@ -21,12 +21,14 @@ pub struct SparseRanks<'a> {
 
 impl<'a> SparseRanks<'a> {
     pub(super) fn new(table: &Table, rows: SparseRows<'a>, context: &Context) -> Result<Self> {
-        if rows.values.len() >= i32::MAX as usize {
+        let n_cells = rows.columns.len();
+        if n_cells >= i32::MAX as usize {
             return Err(Error::invalid("a sparse X may store at most 2,147,483,646 cells"));
         }
-        let mut values = memory::with_capacity(rows.values.len() + 1)?;
+        let mut values = memory::with_capacity(n_cells + 1)?;
         let mut starts = memory::filled(table.n_columns() + 1, 0)?;
-        for (&column, &value) in rows.columns.iter().zip(rows.values) {
+        for (at, &column) in rows.columns.iter().enumerate() {
+            let value = rows.values.value(at);
             if value.is_infinite() {
                 return Err(Error::infinite(column as usize));
             }
@@ -38,7 +40,7 @@ impl<'a> SparseRanks<'a> {
         values.push(0.0);
         let mut ranks = memory::zeroed(values.len())?;
         Ranker::default().rank(values.as_slice().into(), 0, &mut ranks, context)?;
-        let zero = ranks[rows.values.len()];
+        let zero = ranks[n_cells];
         drop(values);
 
         // Each start begins as its column's end, and comes down as the column fills.

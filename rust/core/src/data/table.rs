@@ -1,7 +1,7 @@
 //! A borrowed table of numbers and level codes, in whatever layout the user holds it.
 
 use fearless_simd::dispatch;
-use ndarray::{ArrayBase, Ix1, Ix2, ViewRepr};
+use ndarray::{ArrayBase, Axis, Ix1, Ix2, ViewRepr};
 
 use crate::{Error, Result, memory, vector};
 
@@ -31,6 +31,8 @@ pub enum Kind {
 pub enum Column<'a> {
     F32(ArrayView1<'a, f32>),
     F64(ArrayView1<'a, f64>),
+    /// Read as if cast to `f64`.
+    I64(ArrayView1<'a, i64>),
     Codes(ArrayView1<'a, i32>),
 }
 
@@ -41,6 +43,7 @@ impl Column<'_> {
         match self {
             Self::F32(values) => values[row].into(),
             Self::F64(values) => values[row],
+            Self::I64(values) => values[row] as f64,
             Self::Codes(codes) if codes[row] == MISSING_CODE => f64::NAN,
             Self::Codes(codes) => codes[row].into(),
         }
@@ -51,6 +54,7 @@ impl Column<'_> {
         match self {
             Self::F32(values) => memory::prefetch(std::slice::from_ref(&values[row]), 0),
             Self::F64(values) => memory::prefetch(std::slice::from_ref(&values[row]), 0),
+            Self::I64(values) => memory::prefetch(std::slice::from_ref(&values[row]), 0),
             Self::Codes(codes) => memory::prefetch(std::slice::from_ref(&codes[row]), 0),
         }
     }
@@ -59,6 +63,7 @@ impl Column<'_> {
         match self {
             Self::F32(values) => values.len(),
             Self::F64(values) => values.len(),
+            Self::I64(values) => values.len(),
             Self::Codes(codes) => codes.len(),
         }
     }
@@ -69,7 +74,7 @@ impl Column<'_> {
 pub struct SparseRows<'a> {
     pub starts: &'a [i64],
     pub columns: &'a [i32],
-    pub values: &'a [f64],
+    pub values: Column<'a>,
 }
 
 impl SparseRows<'_> {
@@ -103,7 +108,11 @@ impl SparseRows<'_> {
         let falls_at = |at: usize| self.columns[at - 1] >= self.columns[at];
         let beginnings = self.starts.windows(2).filter(|row| 0 < row[0] && row[0] < row[1]);
         let allowed = beginnings.filter(|row| falls_at(row[0] as usize)).count();
-        self.columns.windows(2).filter(|pair| pair[0] >= pair[1]).count() == allowed
+        let mut falls = 0;
+        for (before, column) in self.columns.iter().zip(self.columns.iter().skip(1)) {
+            falls += usize::from(before >= column);
+        }
+        falls == allowed
     }
 }
 
@@ -113,6 +122,7 @@ pub enum Base<'a> {
     None,
     F32(ArrayView2<'a, f32>),
     F64(ArrayView2<'a, f64>),
+    I64(ArrayView2<'a, i64>),
     Sparse(SparseRows<'a>),
 }
 
@@ -140,6 +150,7 @@ impl<'a> Table<'a> {
             Base::None => singles.iter().flatten().count() == n_columns,
             Base::F32(matrix) => matrix.dim() == (n_rows, n_columns),
             Base::F64(matrix) => matrix.dim() == (n_rows, n_columns),
+            Base::I64(matrix) => matrix.dim() == (n_rows, n_columns),
             Base::Sparse(sparse) => {
                 dispatch!(vector::level(), _ => sparse.is_sound(n_rows, n_columns))
             }
@@ -173,12 +184,9 @@ impl<'a> Table<'a> {
     #[inline]
     pub fn column(&self, column: usize) -> Option<Column<'a>> {
         self.singles.get(column).copied().flatten().or_else(|| match self.base {
-            Base::F32(matrix) => {
-                Some(Column::F32(matrix.index_axis_move(ndarray::Axis(1), column)))
-            }
-            Base::F64(matrix) => {
-                Some(Column::F64(matrix.index_axis_move(ndarray::Axis(1), column)))
-            }
+            Base::F32(matrix) => Some(Column::F32(matrix.index_axis_move(Axis(1), column))),
+            Base::F64(matrix) => Some(Column::F64(matrix.index_axis_move(Axis(1), column))),
+            Base::I64(matrix) => Some(Column::I64(matrix.index_axis_move(Axis(1), column))),
             Base::None | Base::Sparse(_) => None,
         })
     }
@@ -189,7 +197,7 @@ impl<'a> Table<'a> {
         match (self.column(column), self.base) {
             (Some(dense), _) => dense.value(row),
             (None, Base::Sparse(sparse)) => {
-                sparse.find(row, column).map_or(0.0, |at| sparse.values[at])
+                sparse.find(row, column).map_or(0.0, |at| sparse.values.value(at))
             }
             (None, _) => unreachable!("every column has a source"),
         }

@@ -123,13 +123,14 @@ fn in_each_layout(cells: &Array2<f64>, check: impl Fn(&Table)) {
         }
         starts.push(values.len() as i64);
     }
+    let values = Column::F64(values.as_slice().into());
     for base in [
         Base::F64(cells.view()),
         Base::F64(cells.slice(s![..;-1, ..])),
         Base::F64(by_column.view()),
         Base::F64(spaced.slice(s![.., ..;2])),
         Base::F32(narrow.view()),
-        Base::Sparse(SparseRows { starts: &starts, columns: &columns, values: &values }),
+        Base::Sparse(SparseRows { starts: &starts, columns: &columns, values }),
     ] {
         let singles = (2..).zip(codes.iter().map(|codes| Column::Codes(codes.view())));
         check(&Table::new(cells.dim(), base, singles.collect()).unwrap());

@@ -19,6 +19,8 @@ pub const MISSING_KEY: u32 = level_key(MISSING_CODE);
 pub const LEAST_KEY: u32 = level_key(0);
 
 const NO_SLOT: u32 = u32::MAX;
+/// Their places are bytes.
+const SIFTED_CELLS: usize = 256;
 
 #[inline(always)]
 pub const fn level_key(code: i32) -> u32 {
@@ -26,7 +28,7 @@ pub const fn level_key(code: i32) -> u32 {
     2 * if rank < MAX_LEVELS + 2 { rank } else { MAX_LEVELS + 2 }
 }
 
-pub trait Number: Copy + Into<f64> {
+pub trait Number: Copy {
     fn rounded(self) -> f32;
 
     fn infinite(self) -> bool;
@@ -64,6 +66,18 @@ impl Number for f64 {
     }
 }
 
+impl Number for i64 {
+    #[inline(always)]
+    fn rounded(self) -> f32 {
+        (self as f64).rounded()
+    }
+
+    #[inline(always)]
+    fn infinite(self) -> bool {
+        false
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Reading {
     Never,
@@ -74,6 +88,7 @@ enum Reading {
 /// Where in a row of keys each column lies.
 pub struct Slots {
     readings: Vec<Reading>,
+    has_levels: bool,
     of_column: Vec<u32>,
     /// The column of each slot. There is at least one, which leaves read and ignore.
     columns: Vec<u32>,
@@ -98,7 +113,7 @@ impl Slots {
             of_column[column] = columns.len() as u32;
             memory::push(&mut columns, column as u32)?;
         }
-        Ok(Self { readings, of_column, columns })
+        Ok(Self { has_levels: readings.contains(&Reading::AsLevel), readings, of_column, columns })
     }
 
     pub fn width(&self) -> usize {
@@ -164,12 +179,20 @@ impl Keys {
             Base::None => None,
             Base::F32(matrix) => self.convert_rows(slots, matrix.slice(s![rows.clone(), ..])),
             Base::F64(matrix) => self.convert_rows(slots, matrix.slice(s![rows.clone(), ..])),
+            Base::I64(matrix) => self.convert_rows(slots, matrix.slice(s![rows.clone(), ..])),
             Base::Sparse(sparse) => {
-                self.scatter(slots, sparse, f64::key);
-                Some(any_infinite(&sparse.values[self.stored(sparse)]))
+                self.scatter(slots, sparse, |at| sparse.values.value(at).key());
+                Some(match sparse.values {
+                    Column::F32(cells) => any_infinite(cells.slice(s![self.stored(sparse)])),
+                    Column::F64(cells) => any_infinite(cells.slice(s![self.stored(sparse)])),
+                    Column::I64(_) | Column::Codes(_) => false,
+                })
             }
         };
         let (keys, mut suspect) = (&mut self.keys[..], by_row.unwrap_or(false));
+        if by_row.is_some() && !slots.has_levels && !table.has_singles() {
+            return suspect;
+        }
         for (column, &reading) in slots.readings.iter().enumerate() {
             if by_row.is_some() && reading != Reading::AsLevel && !table.is_single(column) {
                 continue;
@@ -180,7 +203,7 @@ impl Keys {
             };
             let sink = Sink { keys, stride: self.strides.row };
             suspect |= match (table.column(column), reading) {
-                (Some(Column::Codes(_)), Reading::Never) => false,
+                (Some(Column::I64(_) | Column::Codes(_)), Reading::Never) => false,
                 (Some(Column::Codes(codes)), Reading::AsLevel) => {
                     sink.take(codes.slice(s![rows.clone()]), level_key, |_| false)
                 }
@@ -189,6 +212,9 @@ impl Keys {
                 }
                 (Some(Column::F64(cells)), Reading::AsNumber | Reading::Never) => {
                     sink.take(cells.slice(s![rows.clone()]), f64::key, f64::infinite)
+                }
+                (Some(Column::I64(cells)), Reading::AsNumber) => {
+                    sink.take(cells.slice(s![rows.clone()]), i64::key, i64::infinite)
                 }
                 _ => sink.take_any(rows.clone().map(|row| table.value(row, column)), reading),
             };
@@ -212,7 +238,7 @@ impl Keys {
             if whole {
                 suspect |= convert_run(cells, keys, T::key, T::infinite);
             } else {
-                suspect |= any_infinite(cells);
+                suspect |= any_infinite(row);
                 for (key, &column) in keys.iter_mut().zip(&slots.columns) {
                     *key = cells[column as usize].key();
                 }
@@ -225,17 +251,27 @@ impl Keys {
         sparse.starts[self.rows.start] as usize..sparse.starts[self.rows.end] as usize
     }
 
-    /// Writes a key for each stored cell; the rest stay those of zero. Sparse keys lie by column,
-    /// since most rows take the same path and so read the same columns.
+    /// Writes `key_of(position)` for each stored cell that has a slot; the rest stay the key of
+    /// zero. Sparse keys lie by column, since most rows take the same path and so read the same
+    /// columns.
     #[inline(always)]
-    fn scatter(&mut self, slots: &Slots, sparse: SparseRows, key_of: impl Fn(f64) -> u32) {
-        for (offset, row) in self.rows().enumerate() {
-            let span = sparse.span(row);
-            for (&column, &value) in sparse.columns[span.clone()].iter().zip(&sparse.values[span]) {
-                let slot = slots.of_column[column as usize];
-                if slot != NO_SLOT {
-                    self.keys[slot as usize * self.strides.slot + offset] = key_of(value);
+    fn scatter(&mut self, slots: &Slots, sparse: SparseRows, key_of: impl Fn(usize) -> u32) {
+        let (stored, ends) = (self.stored(sparse), &sparse.starts[self.rows.start + 1..]);
+        let (slot_of, mut wanted, mut row) = (&slots.of_column[..], [0; SIFTED_CELLS], 0);
+        let batches = sparse.columns[stored.clone()].chunks(SIFTED_CELLS);
+        for (columns, first) in batches.zip(stored.step_by(SIFTED_CELLS)) {
+            // Sifting first takes no branch on a cell, nor on the end of a row.
+            let mut kept = 0;
+            for (at, &column) in columns.iter().enumerate() {
+                wanted[kept % SIFTED_CELLS] = at as u8;
+                kept += usize::from(slot_of[column as usize] != NO_SLOT);
+            }
+            for at in wanted[..kept].iter().map(|&at| usize::from(at)) {
+                while ends[row] as usize <= first + at {
+                    row += 1;
                 }
+                let slot = slot_of[columns[at] as usize] as usize;
+                self.keys[slot * self.strides.slot + row] = key_of(first + at);
             }
         }
     }
@@ -271,8 +307,8 @@ fn convert_run<T: Copy>(
 }
 
 #[inline(always)]
-fn any_infinite<T: Number>(cells: &[T]) -> bool {
-    cells.iter().fold(false, |found, cell| found | cell.infinite())
+fn any_infinite<T: Number>(cells: ArrayView1<T>) -> bool {
+    cells.fold(false, |found, cell| found | cell.infinite())
 }
 
 /// One slot of every row; empty for a column that is only checked. Its methods answer whether an

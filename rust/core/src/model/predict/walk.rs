@@ -56,7 +56,7 @@ impl Walkers {
         let reach = (program.width() - 1) * stride + 1;
         assert!(origins.iter().fold(0, |a, &b| b.max(a)) as usize + reach <= keys.len());
         assert!((steps.iter().fold(0, |a, &b| b.max(a)) as usize) < program.steps().len());
-        let walk = Walk { program, keys, stride, goes_left };
+        let walk = Walk { program, bitmaps: program.bitmaps(), keys, stride, goes_left };
         dispatch!(vector::level(), _ => match (program.bitmaps().len() > 1, stride > 1) {
             (false, false) => walk.finish::<false, false>(self, lead),
             (false, true) => walk.finish::<false, true>(self, lead),
@@ -70,6 +70,7 @@ impl Walkers {
 /// Made only once every walker is known to be on a step, with a whole row of keys.
 struct Walk<'a> {
     program: &'a Program,
+    bitmaps: &'a [u64],
     keys: &'a [u32],
     /// From one of a row's keys to the next.
     stride: usize,
@@ -152,7 +153,7 @@ impl Walk<'_> {
         }
         let bit = select_unpredictable(step.shift > 0, key.min(step.limit) / 2, above);
         // SAFETY: `limit / 2` is the last bit of the step's bitmap, and bits 0 and 1 always exist.
-        let word = unsafe { self.program.bitmaps().get_unchecked(bit as usize / 64) };
+        let word = unsafe { self.bitmaps.get_unchecked(bit as usize / 64) };
         Some(step.next + (word >> (bit % 64)) as u32 % 2)
     }
 

@@ -1,72 +1,152 @@
-//! A radix sort of (key, row) pairs, each packed with its key in the high half.
+//! A radix sort of rows by their keys. An item is a key in the high half and its row in the low.
+//!
+//! A long column is first dealt into pieces that each cover a range of keys and fit in a core's own
+//! cache. So main memory sees one pass, however long the column is.
 
-use crate::Result;
+use super::MISSING;
 use crate::runtime::Context;
+use crate::{Result, memory};
 
 const DIGIT_BITS: u32 = 11;
 /// Below this, the counters cost more than comparisons do.
 const LEAST_ITEMS: usize = 256;
-/// More items than this, with their spare room, do not fit in a core's own cache.
-const CACHED_ITEMS: usize = 1 << 16;
+/// Up to this many rows are sorted as one piece.
+const CACHED_ITEMS: usize = 1 << 18;
+const PIECE_ITEMS: usize = 1 << 14;
 
 /// For each digit, where its next item goes.
 type Cursors = [u32; 1 << DIGIT_BITS];
 
-/// Sorts by the lowest `bits` of the keys, whose other bits are equal. The result is in one of the
-/// two buffers.
-pub fn sort_by_high_half<'a>(
-    items: &'a mut [u64],
-    spare: &'a mut [u64],
+/// Items whose keys are at least `base`, and exceed it by a number of at most `bits` bits.
+struct Piece {
+    len: usize,
+    base: u32,
     bits: u32,
-    context: &Context,
-) -> Result<&'a mut [u64]> {
-    let moved = !items.is_sorted() && sort(items, spare, bits, context)?;
-    Ok(if moved { spare } else { items })
 }
 
-/// Says whether the result is in `spare`.
-fn sort<'a>(
-    mut items: &'a mut [u64],
-    mut spare: &'a mut [u64],
-    bits: u32,
-    context: &Context,
-) -> Result<bool> {
-    if items.len() < LEAST_ITEMS {
-        items.sort_unstable();
-        return Ok(false);
-    }
-    context.check()?;
-    let passes = bits.div_ceil(DIGIT_BITS);
-    if items.len() <= CACHED_ITEMS || passes <= 1 {
-        for pass in 0..passes {
-            distribute(items, spare, pass * DIGIT_BITS, bits);
-            std::mem::swap(&mut items, &mut spare);
-        }
-        return Ok(passes % 2 == 1);
-    }
-    // The leading digit goes first, so that the other passes work on pieces that stay in cache.
-    let (rest, mut start) = ((passes - 1) * DIGIT_BITS, 0);
-    for end in distribute(items, spare, rest, bits) {
-        let (piece, room) = (&mut spare[start..end as usize], &mut items[start..end as usize]);
-        if sort(piece, room, rest, context)? {
-            piece.copy_from_slice(room);
-        }
-        start = end as usize;
-    }
-    Ok(true)
+#[derive(Default)]
+pub struct Sorter {
+    items: Vec<u64>,
+    spare: Vec<u64>,
 }
 
-/// A stable pass on the digit that begins at bit `from` of the keys. Gives each digit's end.
-fn distribute(items: &[u64], to: &mut [u64], from: u32, bits: u32) -> Cursors {
-    let mask = (1 << DIGIT_BITS.min(bits - from)) - 1;
-    let digit = |item: u64| ((item >> (32 + from)) & mask) as usize % (1 << DIGIT_BITS);
-    let mut cursors: Cursors = [0; _];
-    items.iter().for_each(|&item| cursors[digit(item)] += 1);
-    cursors.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
-    for &item in items {
-        let cursor = &mut cursors[digit(item)];
-        to[*cursor as usize] = item;
+impl Sorter {
+    /// Sorts the rows whose key is not [`MISSING`], all other keys being of at most `bits` bits.
+    /// `visit` gets the items in order, a stretch at a time and with equal keys never parted, and
+    /// may overwrite `keys`.
+    pub fn sort(
+        &mut self,
+        (keys, bits): (&mut [u32], u32),
+        context: &Context,
+        mut visit: impl FnMut(&mut [u64], &mut [u32]),
+    ) -> Result<()> {
+        if self.items.len() < keys.len() {
+            self.items = memory::zeroed(keys.len())?;
+        }
+        let mut rest = &mut self.items[..];
+        let pieces = match keys.len() {
+            n if n <= CACHED_ITEMS => vec![Piece { len: pack(keys, rest), base: 0, bits }],
+            _ => deal(keys, bits, rest)?,
+        };
+        for piece in pieces {
+            context.check()?;
+            let items = rest.split_off_mut(..piece.len).unwrap_or_default();
+            let spare = memory::scratch(&mut self.spare, piece.len)?;
+            visit(piece.sort(items, spare), keys);
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn item(key: u32, row: u64) -> u64 {
+    u64::from(key) << 32 | row
+}
+
+/// Gives the number of items.
+fn pack(keys: &[u32], items: &mut [u64]) -> usize {
+    let mut present = 0;
+    for (&key, row) in keys.iter().zip(0..) {
+        items[present] = item(key, row);
+        present += usize::from(key != MISSING);
+    }
+    present
+}
+
+/// Writes the items piece by piece. Floats crowd into a few leading digits, so the pieces are cut
+/// to even sizes from a count of longer prefixes.
+fn deal(keys: &[u32], bits: u32, items: &mut [u64]) -> Result<Vec<Piece>> {
+    let prefix_bits = keys.len().ilog2().saturating_sub(6).min(16).min(bits);
+    let (shift, n_prefixes) = (bits - prefix_bits, 1 << prefix_bits);
+    let prefix = |key: u32| if key == MISSING { n_prefixes } else { (key >> shift) as usize };
+    // First each prefix's count, and then its piece.
+    let mut by_prefix = memory::filled(n_prefixes + 1, 0_u32)?;
+    keys.iter().for_each(|&key| by_prefix[prefix(key)] += 1);
+    let (mut pieces, mut cursors, mut dealt) = (Vec::<Piece>::new(), Vec::new(), 0);
+    for (at, entry) in by_prefix.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
+        let (count, first) = (*entry as usize, (at as u64) << shift);
+        let bits_from = |base: u32| (first + (1 << shift) - u64::from(base) - 1).ilog2() + 1;
+        // A third pass costs more than another piece, unless the piece is tiny.
+        let room = |base| if bits_from(base) <= 2 * DIGIT_BITS { PIECE_ITEMS } else { LEAST_ITEMS };
+        match pieces.last_mut() {
+            Some(piece) if at < n_prefixes && piece.len + count <= room(piece.base) => {
+                (piece.len, piece.bits) = (piece.len + count, bits_from(piece.base));
+            }
+            _ => {
+                pieces.extend((at < n_prefixes).then_some(Piece {
+                    len: count,
+                    base: first as u32,
+                    bits: shift,
+                }));
+                cursors.push(dealt);
+            }
+        }
+        (*entry, dealt) = (cursors.len() as u32 - 1, dealt + count);
+    }
+    for (&key, row) in keys.iter().zip(0..) {
+        let cursor = &mut cursors[by_prefix[prefix(key)] as usize];
+        items[*cursor] = item(key, row);
         *cursor += 1;
     }
-    cursors
+    Ok(pieces)
+}
+
+impl Piece {
+    /// The result is in one of the two buffers.
+    fn sort<'a>(&self, items: &'a mut [u64], spare: &'a mut [u64]) -> &'a mut [u64] {
+        if items.len() < LEAST_ITEMS || items.is_sorted() {
+            items.sort_unstable();
+            return items;
+        }
+        match self.bits.div_ceil(DIGIT_BITS) {
+            ..=1 => self.by_digits::<1>(items, spare),
+            2 => self.by_digits::<2>(items, spare),
+            _ => self.by_digits::<3>(items, spare),
+        }
+    }
+
+    fn by_digits<'a, const PASSES: usize>(
+        &self,
+        mut items: &'a mut [u64],
+        mut spare: &'a mut [u64],
+    ) -> &'a mut [u64] {
+        let digit = |item: u64, pass: usize| {
+            let key = ((item >> 32) as u32).wrapping_sub(self.base);
+            (key >> (pass as u32 * DIGIT_BITS)) as usize % (1 << DIGIT_BITS)
+        };
+        let mut cursors: [Cursors; PASSES] = [[0; _]; _];
+        for &item in &*items {
+            (0..PASSES).for_each(|pass| cursors[pass][digit(item, pass)] += 1);
+        }
+        for (pass, cursors) in cursors.iter_mut().enumerate() {
+            cursors.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
+            for &item in &*items {
+                let cursor = &mut cursors[digit(item, pass)];
+                spare[*cursor as usize] = item;
+                *cursor += 1;
+            }
+            std::mem::swap(&mut items, &mut spare);
+        }
+        items
+    }
 }

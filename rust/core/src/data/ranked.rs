@@ -30,7 +30,7 @@ impl RankedColumn {
     /// Whether splits are sought among subsets. Two levels have one partition, which is a threshold.
     pub fn takes_subsets(&self) -> bool {
         let Spread { distinct, has_missing } = self.spread;
-        matches!(self.kind, Kind::Nominal { .. }) && (distinct > 2 || has_missing)
+        matches!(self.kind, Kind::Nominal { .. }) & ((distinct > 2) | has_missing)
     }
 }
 
@@ -61,6 +61,7 @@ pub struct Ranked<'a> {
     /// The dense columns in storage order, in which those that take subsets tend to come last.
     pub stored: Vec<u32>,
     pub sparse: Option<SparseRanks<'a>>,
+    pub n_rows: usize,
     cells: Vec<u32>,
 }
 
@@ -80,9 +81,9 @@ impl<'a> Ranked<'a> {
             Base::Sparse(rows) => Some(SparseRanks::new(table, rows, context)?),
             _ => None,
         };
-        let cells = memory::zeroed((stored.len().div_ceil(LANES) * n_rows + 1) * LANES)?;
-        let mut ranked = Self { columns, stored, sparse, cells };
-        // A column being ranked takes about seven times its own room, so only a share are at once.
+        let cells = memory::zeroed((stored.len().div_ceil(LANES) * n_rows + 2) * LANES)?;
+        let mut ranked = Self { columns, stored, sparse, n_rows, cells };
+        // A column being ranked takes three to five times its own room, so only a share are at once.
         let share = ranked.stored.len() / (6 * LANES);
         let blocks =
             context.threads().div_ceil(LANES).min(share).max(WAVE_CELLS / (n_rows * LANES)).max(1);
@@ -131,7 +132,8 @@ impl<'a> Ranked<'a> {
     ) -> Result<()> {
         let positions = &self.stored[slots.clone()];
         let columns = positions.iter().filter_map(|&at| table.column(at as usize)).collect();
-        let columns = scratch.stage.contiguous(columns, context)?;
+        let unwritten = self.first_offset() + slots.start * table.n_rows();
+        let columns = scratch.stage.contiguous(columns, &mut self.cells[unwritten..], context)?;
         let rankers = &scratch.rankers;
         let jobs = positions.iter().zip(columns).zip(ranks.chunks_mut(table.n_rows()));
         let spreads = context.map(jobs, |((&at, column), ranks)| {

@@ -2,17 +2,23 @@
 //!
 //! Only order matters to a split, so everything after this works on `u32`, whatever the dtype.
 
-use ndarray::ArrayView1;
+use std::ops::Range;
 
-use super::radix::sort_by_high_half;
+use fearless_simd::dispatch;
+use ndarray::{ArrayView1, Zip};
+
+use super::radix::Sorter;
 use crate::runtime::Context;
-use crate::{Error, Result, memory};
+use crate::{Error, Result, memory, vector};
 
 /// The rank of a missing value. It sorts last.
 pub const MISSING: u32 = u32::MAX;
 
 /// Up to this many distinct values, a hash table that stays in cache beats sorting the rows.
 const FEW_VALUES: usize = 4096;
+
+/// How far ahead the rows that are given their ranks are fetched.
+const LOOKAHEAD: usize = 64;
 
 const NAN_KEY: u64 = u64::MAX;
 /// No number has this key.
@@ -66,8 +72,7 @@ pub struct Spread {
 /// Buffers that one thread reuses from column to column.
 #[derive(Default)]
 pub struct Ranker {
-    keys: Vec<u64>,
-    spare: Vec<u64>,
+    sorter: Sorter,
     table: Vec<(u64, u32)>,
 }
 
@@ -80,32 +85,30 @@ impl Ranker {
         ranks: &mut [u32],
         context: &Context,
     ) -> Result<Spread> {
-        let keys = memory::scratch(&mut self.keys, ranks.len())?;
-        let (mut least, mut most, mut has_missing) = (NAN_KEY, NO_KEY, false);
-        ndarray::Zip::from(&mut *keys).and(values).for_each(|key, value| {
-            *key = value.key();
-            has_missing |= *key == NAN_KEY;
-            // Adding one wraps a missing value's key to the bottom.
-            (least, most) = (least.min(*key), most.max(key.wrapping_add(1)));
-        });
-        if least == T::infinities()[0] || most == T::infinities()[1] + 1 {
+        let (least, past, has_missing) = dispatch!(vector::level(), _ => extent(values));
+        if least == T::infinities()[0] || past == T::infinities()[1] + 1 {
             return Err(Error::infinite(column));
         }
-        let distinct = match self.by_hashing(ranks)? {
+        let distinct = match self.by_hashing(values, ranks)? {
             Some(distinct) => distinct,
-            None => self.by_sorting(|row| values[row].key(), (least, most), ranks, context)?,
+            None => self.by_sorting(values, least..past, ranks, context)?,
         };
         Ok(Spread { distinct, has_missing })
     }
 
     /// Gives up on meeting more than a few values.
-    fn by_hashing(&mut self, ranks: &mut [u32]) -> Result<Option<u32>> {
+    fn by_hashing(
+        &mut self,
+        values: ArrayView1<impl Keyed>,
+        ranks: &mut [u32],
+    ) -> Result<Option<u32>> {
         let limit = FEW_VALUES.min(ranks.len() / 4 + 2);
         let size = (4 * limit).next_power_of_two();
         let table = memory::scratch(&mut self.table, size)?;
         table.fill((NO_KEY, 0));
         let (mut met, mut probes) = (Vec::new(), 0);
-        for (&key, id) in self.keys.iter().zip(ranks.iter_mut()) {
+        for (row, id) in ranks.iter_mut().enumerate() {
+            let key = values[row].key();
             let hash = (key ^ (key >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
             let mut at = (hash >> (64 - size.trailing_zeros())) as usize;
             while table[at].0 != key {
@@ -115,7 +118,7 @@ impl Ranker {
                 } else {
                     (at, probes) = ((at + 1) & (size - 1), probes + 1);
                 }
-                if met.len() > limit || probes > 4 * self.keys.len() {
+                if met.len() > limit || probes > 4 * values.len() {
                     return Ok(None);
                 }
             }
@@ -132,45 +135,84 @@ impl Ranker {
     /// Sorts rows by the leading 32 bits of their keys, then each run of equals by the other bits.
     fn by_sorting(
         &mut self,
-        key_of: impl Fn(usize) -> u64,
-        (least, most): (u64, u64),
+        values: ArrayView1<impl Keyed>,
+        Range { start: least, end: past }: Range<u64>,
         ranks: &mut [u32],
         context: &Context,
     ) -> Result<u32> {
-        let bits = 64 - most.saturating_sub(least + 1).leading_zeros();
-        let dropped = bits.saturating_sub(32);
-        let (keys, mut present) = (&mut self.keys[..ranks.len()], 0);
-        for row in 0..keys.len() {
-            let key = keys[row];
-            keys[present] = ((key - least) >> dropped) << 32 | row as u64;
-            present += usize::from(key != NAN_KEY);
-        }
-        if present < ranks.len() {
-            ranks.fill(MISSING);
-        }
-        let spare = memory::scratch(&mut self.spare, present)?;
-        let sorted = sort_by_high_half(&mut keys[..present], spare, bits - dropped, context)?;
-        if dropped == 0 {
-            return Ok(number(sorted, 0, ranks));
-        }
+        let span = past.saturating_sub(least + 1);
+        let bits = u64::BITS - span.leading_zeros();
+        let dropped = bits.saturating_sub(u32::BITS);
+        // The leading bits of a value must not spell `MISSING`. No finite span needs a 33rd dropped.
+        let dropped = dropped + u32::from(span >> dropped == MISSING.into());
+        dispatch!(vector::level(), _ => leading_bits(values, (least, dropped), ranks));
         let mut distinct = 0;
-        for run in sorted.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
-            if run.len() > 1 {
-                let low = |row: u32| (key_of(row as usize) - least) & ((1 << dropped) - 1);
-                run.iter_mut().for_each(|item| *item = low(*item as u32) << 32 | *item << 32 >> 32);
-                run.sort_unstable_by_key(|item| item >> 32);
+        self.sorter.sort((ranks, bits - dropped), context, |sorted, ranks| {
+            if dropped > 0 {
+                refine(sorted, |row| (values[row].key() - least) & ((1 << dropped) - 1));
             }
-            distinct = number(run, distinct, ranks);
-        }
+            distinct = number(sorted, distinct, ranks);
+        })?;
         Ok(distinct)
     }
 }
 
+/// The least key, one more than the greatest, and whether a value is missing.
+#[inline(always)]
+fn extent(values: ArrayView1<impl Keyed>) -> (u64, u64, bool) {
+    let (mut least, mut past, mut has_missing) = (NAN_KEY, NO_KEY, false);
+    let mut note = |key: u64| {
+        // Adding one wraps a missing value's key to the bottom.
+        (least, past) = (least.min(key), past.max(key.wrapping_add(1)));
+        has_missing |= key == NAN_KEY;
+    };
+    match values.as_slice() {
+        Some(values) => {
+            for value in values {
+                note(value.key())
+            }
+        }
+        None => values.for_each(|value| note(value.key())),
+    }
+    (least, past, has_missing)
+}
+
+#[inline(always)]
+fn leading_bits(values: ArrayView1<impl Keyed>, (least, dropped): (u64, u32), to: &mut [u32]) {
+    let lead = |key: u64| if key == NAN_KEY { MISSING } else { ((key - least) >> dropped) as u32 };
+    match values.as_slice() {
+        Some(values) => {
+            for (to, value) in to.iter_mut().zip(values) {
+                *to = lead(value.key())
+            }
+        }
+        None => Zip::from(to).and(values).for_each(|to, value| *to = lead(value.key())),
+    }
+}
+
+/// Sorts each run of equal keys by `rest(row)`, and gives the items new keys that tell those apart.
+fn refine(sorted: &mut [u64], rest: impl Fn(usize) -> u64) {
+    let (rekey, mut key) = (|item: u64, key: u64| key << 32 | item << 32 >> 32, 0);
+    for run in sorted.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
+        if run.len() > 1 {
+            run.iter_mut().for_each(|item| *item = rekey(*item, rest(*item as u32 as usize)));
+            run.sort_unstable_by_key(|item| item >> 32);
+        }
+        let mut previous = u64::MAX;
+        for item in run {
+            key += u64::from(*item >> 32 != previous);
+            (previous, *item) = (*item >> 32, rekey(*item, key));
+        }
+    }
+}
+
 /// Gives sorted (key, row) pairs the ranks from `first` on. Returns the next free rank.
-#[inline]
 fn number(sorted: &[u64], first: u32, ranks: &mut [u32]) -> u32 {
     let (mut next, mut previous) = (first, u64::MAX);
-    for &item in sorted {
+    for (at, &item) in sorted.iter().enumerate() {
+        if let Some(&ahead) = sorted.get(at + LOOKAHEAD) {
+            memory::prefetch(ranks, ahead as u32 as usize);
+        }
         next += u32::from(item >> 32 != previous);
         previous = item >> 32;
         ranks[item as u32 as usize] = next - 1;
@@ -195,18 +237,31 @@ mod tests {
                 special @ 0..8 => specials[special],
                 _ => 1.0 + f64::from(rng.random_range(-range..range)) * 1e-13,
             };
-            let values: Vec<f64> = (0..rows).map(&mut draw).collect();
-            let mut sorted: Vec<f64> = values.iter().copied().filter(|x| !x.is_nan()).collect();
-            sorted.sort_by(f64::total_cmp);
-            sorted.dedup();
-            let mut ranks = vec![0; rows];
-            let view = ArrayView1::from(&values);
-            let spread = Ranker::default().rank(view, 0, &mut ranks, &Context::serial()).unwrap();
-            assert_eq!(spread.distinct as usize, sorted.len());
-            for (value, rank) in values.iter().zip(ranks) {
-                let smaller = sorted.partition_point(|other| other < value) as u32;
-                assert_eq!(rank, if value.is_nan() { MISSING } else { smaller });
-            }
+            check((0..rows).map(&mut draw).collect());
+        }
+    }
+
+    #[test]
+    fn keys_that_fill_their_range_are_ranked() {
+        for (rows, bits) in [(300, 32), (300, 40), (100_000, 13), (100_000, 32), (100_000, 45)] {
+            let most = (1_u64 << bits) - 1;
+            let offset = |row| if row == 0 { most } else { crate::split::mix(row, 0) & most };
+            let value = |offset| f64::from_bits(1f64.to_bits() + offset);
+            check((0..rows).map(offset).chain([0]).map(value).chain([f64::NAN]).collect());
+        }
+    }
+
+    fn check(values: Vec<f64>) {
+        let mut sorted: Vec<f64> = values.iter().copied().filter(|x| !x.is_nan()).collect();
+        sorted.sort_by(f64::total_cmp);
+        sorted.dedup();
+        let mut ranks = vec![0; values.len()];
+        let view = ArrayView1::from(&values);
+        let spread = Ranker::default().rank(view, 0, &mut ranks, &Context::serial()).unwrap();
+        assert_eq!(spread.distinct as usize, sorted.len());
+        for (value, rank) in values.iter().zip(ranks) {
+            let smaller = sorted.partition_point(|other| other < value) as u32;
+            assert_eq!(rank, if value.is_nan() { MISSING } else { smaller });
         }
     }
 }

@@ -13,15 +13,16 @@ const TILE: usize = 256;
 
 #[derive(Default)]
 pub struct Stage {
-    singles: Vec<f32>,
-    doubles: Vec<f64>,
+    own_room: Vec<f64>,
 }
 
 impl Stage {
-    /// The same columns, as copies if they are strided floats of one type.
+    /// The same columns, as copies if they are strided floats of one type. The copies are
+    /// made in `room` if they fit, since fresh memory is slow to come by.
     pub fn contiguous<'a>(
         &'a mut self,
         columns: Vec<Column<'a>>,
+        room: &'a mut [u32],
         context: &Context,
     ) -> Result<Vec<Column<'a>>> {
         let (mut singles, mut doubles) = (Vec::new(), Vec::new());
@@ -33,21 +34,29 @@ impl Stage {
             }
         }
         Ok(match (singles.len(), doubles.len()) {
-            (2.., 0) => copy(&singles, &mut self.singles, context)?.map(Column::F32).collect(),
-            (0, 2..) => copy(&doubles, &mut self.doubles, context)?.map(Column::F64).collect(),
+            (2.., 0) => {
+                copy(&singles, (room, &mut self.own_room), context)?.map(Column::F32).collect()
+            }
+            (0, 2..) => {
+                copy(&doubles, (room, &mut self.own_room), context)?.map(Column::F64).collect()
+            }
             _ => columns,
         })
     }
 }
 
-fn copy<'a, T: bytemuck::Zeroable + Copy + Send + Sync>(
+fn copy<'a, T: bytemuck::Pod + Send + Sync>(
     columns: &[ArrayView1<T>],
-    buffer: &'a mut Vec<T>,
+    (room, own_room): (&'a mut [u32], &'a mut Vec<f64>),
     context: &Context,
 ) -> Result<impl Iterator<Item = ArrayView1<'a, T>> + use<'a, T>> {
     let (n_rows, len) = (columns[0].len(), columns[0].len() * columns.len());
+    let mut buffer: &mut [T] = bytemuck::pod_align_to_mut(room).1;
     if buffer.len() < len {
-        *buffer = memory::zeroed(len)?;
+        if own_room.len() < len {
+            *own_room = memory::zeroed(len)?;
+        }
+        buffer = bytemuck::cast_slice_mut(own_room);
     }
     let mut copies: Vec<_> =
         buffer[..len].chunks_mut(n_rows).map(|it| it.chunks_mut(STRETCH)).collect();

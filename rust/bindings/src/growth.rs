@@ -47,15 +47,8 @@ pub fn rank_splits(
         split::rank_splits(&plan, &sample.rows, every, context)
     })?;
     let record = |Reported { split, threshold, gain }| {
-        let missing_left = split.chosen.missing_left.unwrap_or(split.chosen.heavier_left);
-        (
-            split.chosen.column,
-            threshold,
-            split.levels.map(|levels| levels[0].clone()),
-            missing_left,
-            gain,
-            split.exact,
-        )
+        let (chosen, left) = (split.chosen, split.levels.map(|levels| levels[0].clone()));
+        (chosen.column, threshold, left, chosen.sends_missing_left(), gain, split.exact)
     };
     Ok(reports.into_iter().map(record).collect())
 }

@@ -53,6 +53,9 @@ impl<'a> ClassSummary<'a> {
     }
 
     pub fn summarise(&mut self, rows: &[Row]) {
+        if self.sums.len() == 2 && self.n_outputs() == 1 {
+            return self.summarise_two(rows);
+        }
         self.tally(rows);
         self.total.clear();
         self.total.extend([rows.len() as f64, 0.0]);
@@ -73,26 +76,28 @@ impl<'a> ClassSummary<'a> {
         self.total.resize(self.total.len().next_multiple_of(4), 0.0);
     }
 
+    /// The same for a table of two classes, whose sums fit in registers.
+    fn summarise_two(&mut self, rows: &[Row]) {
+        let [first, second] = rows.iter().fold([0.0; 2], |sums, row| {
+            let units = UNIT_WEIGHTS[row.class as usize & 1];
+            [sums[0] + row.weight * units[0], sums[1] + row.weight * units[1]]
+        });
+        let (weight, lowest) = (first + second, u32::from(first == 0.0));
+        let axes = 1 + usize::from(first > 0.0 && second > 0.0);
+        let weights = [[first, second], [second, first]][lowest as usize];
+        set(&mut self.total, [rows.len() as f64, weight, weights[0], weights[1]], 4);
+        set(&mut self.shares, weights.map(|class| class / weight), axes);
+        set(&mut self.present, [lowest, 1], axes);
+        set(&mut self.axis_of, [0, 1 - lowest], 2);
+        set(&mut self.outputs, [0..axes], 1);
+    }
+
     /// Fills `sums` and `present`.
     fn tally(&mut self, rows: &[Row]) {
         let outputs = self.n_outputs();
         let ((turns, rest), sums) = (rows.as_chunks::<BANKS>(), &mut self.sums[..]);
-        if let [first, second] = sums {
-            // Two classes fit in registers.
-            let (mut firsts, mut seconds) = ([0.0; BANKS], [0.0; BANKS]);
-            for turn in turns {
-                for (bank, row) in turn.iter().enumerate() {
-                    let units = UNIT_WEIGHTS[row.class as usize & 1];
-                    firsts[bank] += row.weight * units[0];
-                    seconds[bank] += row.weight * units[1];
-                }
-            }
-            (*first, *second) = (firsts, seconds);
-        } else {
-            for turn in turns {
-                (0..BANKS)
-                    .for_each(|bank| sums[turn[bank].class as usize][bank] += turn[bank].weight);
-            }
+        for turn in turns {
+            (0..BANKS).for_each(|bank| sums[turn[bank].class as usize][bank] += turn[bank].weight);
         }
         rest.iter()
             .enumerate()
@@ -124,12 +129,21 @@ impl<'a> ClassSummary<'a> {
     }
 
     #[inline(always)]
+    pub(super) fn narrow_cells(&self) -> impl Fn(&Row) -> [f64; 4] + use<> {
+        let first_class = self.present[0];
+        #[inline(always)]
+        move |row| {
+            // Read from a table, since a choice here compiles to a mispredicted branch.
+            let [first, second] = UNIT_WEIGHTS[usize::from(row.class != first_class)];
+            [1.0, row.weight, row.weight * first, row.weight * second]
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn add<const NARROW: bool>(&self, row: &Row, cell: &mut [f64]) {
         let weight = row.weight;
         if NARROW {
-            // Read from a table, since a comparison here compiles to a mispredicted branch.
-            let [first, second] = UNIT_WEIGHTS[self.axis_of[row.class as usize] as usize & 1];
-            return merge(&mut cell[..4], &[1.0, weight, weight * first, weight * second]);
+            return merge(&mut cell[..4], &self.narrow_cells()(row));
         }
         cell[COUNT] += 1.0;
         cell[WEIGHT] += weight;
@@ -162,6 +176,14 @@ impl<'a> ClassSummary<'a> {
     }
 }
 
+/// Makes `list` the first `len` of `items`, with no branch on `len`.
+#[inline(always)]
+fn set<T, const N: usize>(list: &mut Vec<T>, items: [T; N], len: usize) {
+    list.clear();
+    list.extend(items);
+    list.truncate(len);
+}
+
 /// The methods that every classification criterion takes from its `ClassSummary`.
 macro_rules! class_statistics {
     () => {
@@ -177,6 +199,11 @@ macro_rules! class_statistics {
             } else {
                 self.node.add::<false>(row, cell);
             }
+        }
+
+        #[inline(always)]
+        fn narrow_cells(&self) -> impl Fn(&Row) -> [f64; 4] {
+            self.node.narrow_cells()
         }
 
         #[inline(always)]

@@ -114,13 +114,14 @@ pub trait Criterion: Sync {
 
     fn add(&self, row: &Row, cell: &mut [f64]);
 
-    /// The row's own cell, if cells are narrow.
-    #[inline(always)]
-    fn narrow_cell(&self, row: &Row) -> [f64; 4] {
-        // Adding to minus zero changes no number, so the compiler drops the additions.
-        let mut cell = [-0.0; 4];
-        self.add(row, &mut cell);
-        cell
+    /// Gives a row's own cell, if cells are narrow. It is quickest if it holds copies of what it
+    /// needs, which can stay in registers while cells are written.
+    fn narrow_cells(&self) -> impl Fn(&Row) -> [f64; 4] {
+        |row| {
+            let mut cell = [0.0; 4];
+            self.add(row, &mut cell);
+            cell
+        }
     }
 
     /// The entry that takes the row's weight, if [`Self::add`] does only that and the counting.

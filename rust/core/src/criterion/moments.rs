@@ -97,10 +97,20 @@ impl<'a> MomentSummary<'a> {
         (self.target(row, output) - self.outputs[output].centre) * self.scale
     }
 
+    /// Of the first output.
+    #[inline(always)]
+    pub(super) fn narrow_cells(&self) -> impl Fn(&Row) -> [f64; 4] + use<> {
+        let (centre, scale) = (self.outputs[0].centre, self.scale);
+        #[inline(always)]
+        move |row| {
+            let [up, down] = by_sign(row.weight * ((row.y - centre) * scale));
+            [1.0, row.weight, up, down]
+        }
+    }
+
     #[inline(always)]
     pub(super) fn add<const NARROW: bool>(&self, row: &Row, cell: &mut [f64]) {
-        let [up, down] = by_sign(row.weight * self.residual(row, 0));
-        merge(&mut cell[..4], &[1.0, row.weight, up, down]);
+        merge(&mut cell[..4], &self.narrow_cells()(row));
         for output in 1..if NARROW { 1 } else { self.outputs.len() } {
             let [up, down] = by_sign(row.weight * self.residual(row, output));
             cell[CHANNELS + 2 * output] += up;
@@ -135,6 +145,11 @@ macro_rules! moment_statistics {
         #[inline(always)]
         fn add(&self, row: &Row, cell: &mut [f64]) {
             self.node.add::<NARROW>(row, cell);
+        }
+
+        #[inline(always)]
+        fn narrow_cells(&self) -> impl Fn(&Row) -> [f64; 4] {
+            self.node.narrow_cells()
         }
 
         #[inline(always)]

@@ -1,6 +1,5 @@
 //! The grower. A plain tree, a fold's tree and a forest's tree differ only in their sample.
 
-mod absent;
 mod best_first;
 mod contrast;
 mod depth_first;

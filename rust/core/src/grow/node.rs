@@ -3,7 +3,7 @@
 
 use super::Settings;
 use super::fragment::Fragment;
-use super::{absent, significance};
+use super::significance;
 use crate::data::{Kind, Row};
 use crate::model::{Node, Rule, Test};
 use crate::runtime::Context;
@@ -138,22 +138,20 @@ impl<'a> Grower<'a> {
     ) -> Result<[Bud<'r>; 2]> {
         let (plan, split, chosen) = (self.growth.plan, &opened.split, &opened.split.chosen);
         let threshold = self.divider.divide(&plan.data, split, bud.rows, bud.spare)?;
-        let (test, unseen_left) =
-            match (&split.levels, plan.data.ranked.columns[chosen.column as usize].kind) {
-                (Some(levels), _) => {
-                    let (unseen_left, listed) = absent::route(split, levels);
-                    (
-                        Test::Listed(fragment.0.level_sets.push(listed.iter().copied())? as u32),
-                        unseen_left,
-                    )
-                }
-                (None, Kind::Numeric) => (Test::AtMost(f64::NAN), chosen.heavier_left),
-                (None, _) => (Test::UpToLevel(f64::NAN), chosen.heavier_left),
-            };
+        // Levels that the node never saw follow the heavier child, so the other child's are listed.
+        let unseen_left = chosen.heavier_left;
+        let test = match (&split.levels, plan.data.ranked.columns[chosen.column as usize].kind) {
+            (Some(levels), _) => {
+                let listed = levels[usize::from(unseen_left)].iter().copied();
+                Test::Listed(fragment.0.level_sets.push(listed)? as u32)
+            }
+            (None, Kind::Numeric) => Test::AtMost(f64::NAN),
+            (None, _) => Test::UpToLevel(f64::NAN),
+        };
         fragment.0.nodes[opened.at].rule = Some(Rule {
             test,
             feature: chosen.column,
-            missing_left: chosen.missing_left.unwrap_or(chosen.heavier_left),
+            missing_left: chosen.sends_missing_left(),
             saw_missing: chosen.missing_left.is_some(),
             unseen_left,
             exact: split.exact,

@@ -34,10 +34,6 @@ impl Deck {
         Ok(())
     }
 
-    pub fn dealt(&self) -> &[u32] {
-        &self.columns[..self.swaps.len()]
-    }
-
     /// Up to `count` more columns.
     pub fn deal(&mut self, count: usize, rng: &mut SplitMix64) -> &[u32] {
         let hand = self.swaps.len()..self.columns.len().min(self.swaps.len() + count);

@@ -1,10 +1,17 @@
 //! Up to eight dense columns, and the cheapest way to load one row's ranks for all of them.
 
-use fearless_simd::{prelude::*, u8x32, u32x8};
+use fearless_simd::{prelude::*, u8x32, u32x4, u32x8};
 
-use crate::data::Ranked;
+use crate::data::{Ranked, Row};
 use crate::memory;
 use crate::vector::{LANES, PerLane};
+
+/// Rows that are worked on together, while later ones are fetched.
+pub const TILE: usize = 32;
+/// A large node's ranks come from main memory, which takes this many rows' work to answer.
+const LOOKAHEAD: usize = 64;
+/// Ranks that take less room than this stay near enough to need no prefetching.
+const CACHED_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy)]
 enum Layout {
@@ -18,13 +25,14 @@ enum Layout {
 
 #[derive(Clone, Copy)]
 pub struct Group {
-    /// Spare lanes repeat the last column, and their results are ignored.
+    /// Spare lanes name the last column again. Their ranks may be any, and their results are ignored.
     pub columns: PerLane<u32>,
     pub distinct: PerLane<u32>,
     pub used: usize,
     pub has_missing: bool,
     offsets: PerLane<usize>,
     layout: Layout,
+    n_rows: usize,
 }
 
 impl Group {
@@ -51,40 +59,95 @@ impl Group {
         };
         let distinct = facts.map(|facts| facts.spread.distinct);
         let has_missing = facts.iter().fold(false, |any, facts| any | facts.spread.has_missing);
-        Self { columns, distinct, used, has_missing, offsets, layout }
+        Self { columns, distinct, used, has_missing, offsets, layout, n_rows: ranked.n_rows }
     }
 
-    /// Asks for what [`Self::load`] will read.
+    /// The same group, in which only these lanes, given as bits, hold their own ranks. It may have
+    /// fewer blocks to read.
+    pub fn only(&self, ranked: &Ranked, lanes: u8) -> Self {
+        if let Layout::Block = self.layout {
+            return *self;
+        }
+        let stand_in = self.columns[lanes.trailing_zeros() as usize];
+        let column =
+            |lane: usize| if lanes >> lane & 1 == 1 { self.columns[lane] } else { stand_in };
+        let columns: PerLane<u32> = std::array::from_fn(column);
+        Self::new(ranked, &columns[..self.used])
+    }
+
+    /// While the tile that begins at `rows[first]` is worked on, asks for a later one's ranks.
     #[inline(always)]
-    pub fn prefetch(&self, cells: &[u32], row: u32) {
-        let fetch = |offset: &usize| memory::prefetch(cells, offset + row as usize * LANES);
+    pub fn fetch_ahead(&self, cells: &[u32], rows: &[Row], first: usize) {
+        let ahead = first + if rows.len() > 1024 { LOOKAHEAD } else { TILE };
+        if ahead >= rows.len() || size_of_val(cells) < CACHED_BYTES {
+            return;
+        }
+        let later = &rows[ahead..rows.len().min(ahead + TILE)];
+        (0..TILE).step_by(2).for_each(|at| memory::prefetch(rows, ahead + LOOKAHEAD + at));
         match (self.layout, self.used) {
-            (Layout::Block, _) => fetch(&self.offsets[0]),
-            (Layout::TwoBlocks(_), _) => self.offsets[..2].iter().for_each(fetch),
-            (_, ..=4) => self.offsets[..4].iter().for_each(fetch),
-            _ => self.offsets.iter().for_each(fetch),
+            (Layout::Block, _) => self.prefetch::<1>(cells, later),
+            (Layout::TwoBlocks(_), _) => self.prefetch::<2>(cells, later),
+            (_, ..=4) => self.prefetch::<4>(cells, later),
+            _ => self.prefetch::<LANES>(cells, later),
         }
     }
 
-    /// One row's ranks, from [`Ranked::cells`].
     #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S, cells: &[u32], row: u32) -> u32x8<S> {
-        let row = row as usize * LANES;
-        let [a, b, c, d, e, f, g, h] = self.offsets;
+    fn prefetch<const PLACES: usize>(&self, cells: &[u32], rows: &[Row]) {
+        for row in rows {
+            for offset in &self.offsets[..PLACES] {
+                memory::prefetch(cells, offset + row.id as usize * LANES);
+            }
+        }
+    }
+
+    /// Calls `visit` with each row's tag and its ranks, which come from [`Ranked::cells`].
+    #[inline(always)]
+    pub fn load<'r, S: Simd, T>(
+        &self,
+        simd: S,
+        cells: &[u32],
+        rows: impl Iterator<Item = (T, &'r Row)>,
+        mut visit: impl FnMut(T, u32x8<S>),
+    ) {
+        // Blocks of one length need only one check of each row.
+        let block =
+            |lane: usize| &cells[self.offsets[lane]..].as_chunks::<LANES>().0[..self.n_rows];
+        let rows = rows.map(|(tag, row)| (tag, row.id as usize));
         match self.layout {
-            Layout::Block => u32x8::from_slice(simd, &cells[a + row..a + row + LANES]),
+            Layout::Block => {
+                let only = block(0);
+                for (tag, row) in rows {
+                    visit(tag, u32x8::load_array_ref(simd, &only[row]));
+                }
+            }
             Layout::TwoBlocks(bytes) => {
-                let low = u32x8::from_slice(simd, &cells[a + row..a + row + LANES]);
-                let high = u32x8::from_slice(simd, &cells[b + row..b + row + LANES]);
-                low.concat_swizzle_dyn(high, u8x32::load_array(simd, bytes))
+                let (low, high, bytes) = (block(0), block(1), u8x32::load_array(simd, bytes));
+                for (tag, row) in rows {
+                    let low = u32x8::load_array_ref(simd, &low[row]);
+                    visit(
+                        tag,
+                        low.concat_swizzle_dyn(u32x8::load_array_ref(simd, &high[row]), bytes),
+                    );
+                }
+            }
+            Layout::Scattered if self.used <= 4 => {
+                let [a, b, c, d] = [block(0), block(1), block(2), block(3)];
+                for (tag, row) in rows {
+                    let four =
+                        u32x4::load_array(simd, [a[row][0], b[row][0], c[row][0], d[row][0]]);
+                    visit(tag, four.combine(four));
+                }
             }
             Layout::Scattered => {
-                let [a, b, c, d] = [cells[a + row], cells[b + row], cells[c + row], cells[d + row]];
-                if self.used <= 4 {
-                    return [a, b, c, d, d, d, d, d].simd_into(simd);
+                let blocks: PerLane<_> = std::array::from_fn(block);
+                for (tag, row) in rows {
+                    let mut ranks = [0; LANES];
+                    for lane in 0..LANES {
+                        ranks[lane] = blocks[lane][row][0];
+                    }
+                    visit(tag, u32x8::load_array(simd, ranks));
                 }
-                let [e, f, g, h] = [cells[e + row], cells[f + row], cells[g + row], cells[h + row]];
-                [a, b, c, d, e, f, g, h].simd_into(simd)
             }
         }
     }

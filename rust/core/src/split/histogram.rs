@@ -7,18 +7,15 @@
 use fearless_simd::{f64x8, mask32x8, prelude::*, u32x8};
 
 use super::ascent::Ascent;
-use super::group::Group;
+use super::group::{Group, TILE};
 use super::lanes::{Room, Scores, Sweep};
 use super::scanner::{Judge, Scanner};
 use super::standings::Cut;
 use super::tally::{Binning, Tally};
 use crate::criterion::{COUNT, Criterion, merge};
-use crate::data::{Ranks, Row};
+use crate::data::{Ranked, Ranks, Row};
 use crate::vector::{LANES, PerLane, Real};
 use crate::{Result, memory};
-
-/// How far ahead the pass that picks out rows fetches their ranks.
-const LOOKAHEAD: usize = 64;
 
 /// One group's bins.
 #[derive(Default)]
@@ -99,7 +96,7 @@ impl Histogram {
         simd: S,
         (group, lanes, scores): (&Group, u8, &Scores),
         (floor, tolerance): (f64, f64),
-        (ranks, rows): (&[u32], &[Row]),
+        (ranked, rows): (&Ranked, &[Row]),
         list: &mut Shortlist,
     ) -> Result<()> {
         // Ceilings carry rounding of their own.
@@ -118,20 +115,26 @@ impl Histogram {
         }
         list.marks.truncate(kept);
         list.n_picked = 0;
-        if list.marks.iter().all(|mark| mark.open == 0) {
+        let opened = list.marks.iter().fold(0, |lanes, mark| lanes | mark.open);
+        if opened == 0 {
             return Ok(());
         }
         let [low, middle, high] = self.windows(&list.marks);
+        let (group, ranks) = (group.only(ranked, opened), ranked.cells());
         // Every row is written, and only a wanted one is kept, so there is no branch to mispredict.
-        let (group, picked, mut kept) = (*group, memory::scratch(&mut list.picked, rows.len())?, 0);
-        for (at, row) in rows.iter().enumerate() {
-            if let Some(ahead) = rows.get(at + LOOKAHEAD) {
-                group.prefetch(ranks, ahead.id);
-            }
-            let ranks = group.load(simd, ranks, row.id);
-            picked[kept] = at as u32;
-            kept += usize::from(
-                (inside(ranks, low) | inside(ranks, middle) | inside(ranks, high)).any_true(),
+        let (picked, mut kept) = (memory::scratch(&mut list.picked, rows.len())?, 0);
+        for (tile, first) in rows.chunks(TILE).zip((0..).step_by(TILE)) {
+            group.fetch_ahead(ranks, rows, first);
+            group.load(
+                simd,
+                ranks,
+                (first as u32..).zip(tile),
+                #[inline(always)]
+                |at, ranks| {
+                    let wanted = inside(ranks, low) | inside(ranks, middle) | inside(ranks, high);
+                    picked[kept] = at;
+                    kept += usize::from(wanted.any_true());
+                },
             );
         }
         list.n_picked = kept;

@@ -45,13 +45,16 @@ fn comparators(n: usize) -> &'static [(u8, u8)] {
 /// Each row's own cell, one after the other.
 #[inline(always)]
 pub fn row_cells<C: Criterion>(criterion: &C, rows: &[Row], cells: &mut Vec<f64>) -> Result<()> {
-    let cells = memory::scratch(cells, rows.len() * criterion.width())?;
+    // With room for any index that a key can hold, the sweep need not check them.
+    let room = if C::NARROW { MOST_ROWS } else { rows.len() };
+    let cells = memory::scratch(cells, room * criterion.width())?;
     if !C::NARROW {
         cells.fill(0.0);
     }
+    let narrow_cell = criterion.narrow_cells();
     for (row, cell) in rows.iter().zip(cells.chunks_exact_mut(criterion.width())) {
         if C::NARROW {
-            cell.copy_from_slice(&criterion.narrow_cell(row));
+            cell.copy_from_slice(&narrow_cell(row));
         } else {
             criterion.add(row, cell);
         }
@@ -79,10 +82,14 @@ impl Default for Network {
 impl Network {
     #[inline(always)]
     pub fn sort<S: Simd>(&mut self, simd: S, group: &Group, ranks: &[u32], rows: &[Row]) {
-        let (keys, group) = (&mut self.keys.0, *group);
-        for (at, (key, row)) in (0u32..).zip(keys.iter_mut().zip(rows)) {
-            *key = ((group.load(simd, ranks, row.id) << INDEX_BITS) | at).into();
-        }
+        let keys = &mut self.keys.0;
+        group.load(
+            simd,
+            ranks,
+            (0u32..).zip(keys.iter_mut()).zip(rows),
+            #[inline(always)]
+            |(at, key), ranks| *key = ((ranks << INDEX_BITS) | at).into(),
+        );
         for &(low, high) in comparators(rows.len()) {
             let (low, high) = (low as usize % MOST_ROWS, high as usize % MOST_ROWS);
             let (a, b) = (u32x8::load_array(simd, keys[low]), u32x8::load_array(simd, keys[high]));
@@ -108,7 +115,10 @@ impl Network {
             let starts = std::array::from_fn(|lane| lane * width / 4);
             sweep.set_missing(self.missing.as_chunks().0, starts);
         }
-        let (keys, quads) = (&self.keys.0[..self.rows], cells.as_chunks().0);
+        let (keys, mut quads) = (&self.keys.0[..self.rows], cells.as_chunks().0);
+        if C::NARROW {
+            quads = &quads[..MOST_ROWS];
+        }
         let refused = f64x8::splat(simd, f64::NEG_INFINITY);
         let mut best = refused;
         let edges = memory::scratch(&mut scores.edges, self.rows - 1)?;

@@ -29,7 +29,11 @@ pub enum Credit {
 /// Kish's effective sample size: the number of rows, when weights are equal.
 pub fn effective_rows(rows: &[Row], weight: f64) -> f64 {
     let per_weight = 1.0 / weight;
-    1.0 / rows.iter().map(|row| (row.weight * per_weight).powi(2)).sum::<f64>()
+    let square = |row: &Row| (row.weight * per_weight).powi(2);
+    // Four at a time, so that the sum does not wait on each.
+    let (fours, rest) = rows.as_chunks();
+    let fours = fours.iter().map(|[a, b, c, d]| (square(a) + square(b)) + (square(c) + square(d)));
+    1.0 / (fours.sum::<f64>() + rest.iter().map(square).sum::<f64>())
 }
 
 /// `cells` has a cell for each level present, of which there are at least three.

@@ -103,16 +103,31 @@ pub struct Lineup {
 }
 
 impl Lineup {
-    pub fn set(&mut self, ranked: &Ranked, columns: impl Iterator<Item = u32>) {
+    pub fn set(&mut self, ranked: &Ranked, columns: &[u32]) {
+        self.clear();
+        self.add(ranked, columns);
+        self.group(ranked);
+    }
+
+    pub fn clear(&mut self) {
         [&mut self.dense, &mut self.sparse, &mut self.nominal].into_iter().for_each(Vec::clear);
-        for column in columns {
-            match &ranked.columns[column as usize] {
-                facts if facts.offset.is_none() => self.sparse.push(column),
-                facts if facts.takes_subsets() => self.nominal.push(column),
-                _ => self.dense.push(column),
-            }
+    }
+
+    /// Leaves `groups` as they were.
+    pub fn add(&mut self, ranked: &Ranked, columns: &[u32]) {
+        // Drawn columns come in no order that a branch could learn.
+        let lists = [&mut self.dense, &mut self.nominal, &mut self.sparse];
+        for &column in columns {
+            let facts = &ranked.columns[column as usize];
+            let list = usize::from(facts.takes_subsets()) | 2 * usize::from(facts.offset.is_none());
+            lists[list.min(2)].push(column);
         }
-        self.nominal.sort_unstable_by_key(|&at| (ranked.columns[at as usize].spread.distinct, at));
+        self.nominal.sort_unstable_by_key(|&at| {
+            u64::from(ranked.columns[at as usize].spread.distinct) << 32 | u64::from(at)
+        });
+    }
+
+    pub fn group(&mut self, ranked: &Ranked) {
         self.groups.clear();
         self.groups.extend(self.dense.chunks(LANES).map(|columns| Group::new(ranked, columns)));
     }
@@ -138,7 +153,7 @@ impl<'a> Plan<'a> {
     ) -> Result<Self> {
         method.validate(&data)?;
         let mut all = Lineup::default();
-        all.set(data.ranked, 0..data.ranked.columns.len() as u32);
+        all.set(data.ranked, &Vec::from_iter(0..data.ranked.columns.len() as u32));
         Ok(Self {
             data,
             method,

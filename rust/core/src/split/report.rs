@@ -4,7 +4,8 @@ use super::divide::{Divider, Split};
 use super::midpoint::Threshold;
 use super::plan::{Plan, Site};
 use super::search::Searcher;
-use super::summary::Summary;
+use super::standings::Candidate;
+use super::summary::{Facts, Summary};
 use crate::data::{MISSING, Row};
 use crate::runtime::Context;
 use crate::{Result, memory};
@@ -15,6 +16,14 @@ pub struct Reported {
     pub threshold: f64,
     /// Per unit of weight, in the user's units.
     pub gain: f64,
+}
+
+impl Reported {
+    fn new(split: Split, threshold: Threshold, site: &Site, facts: &Facts) -> Self {
+        let Candidate { column, gain, .. } = split.chosen;
+        let gain = if gain > split.tolerance { facts.per_weight(gain) } else { 0.0 };
+        Self { threshold: threshold.value(&site.plan.data, column), split, gain }
+    }
 }
 
 /// Each column's best split, or `every` threshold, best first. The first is the root's split.
@@ -37,50 +46,48 @@ pub fn rank_splits(
         bounds: (f64::NEG_INFINITY, f64::INFINITY),
         context,
     };
-    let report = |split: Split, threshold| {
-        let gain = if split.chosen.gain > split.tolerance {
-            facts.per_weight(split.chosen.gain)
-        } else {
-            0.0
-        };
-        Reported {
-            threshold: if split.levels.is_some() { f64::NAN } else { threshold },
-            split,
-            gain,
-        }
-    };
-    type Scratch = (Searcher, Divider, Vec<Row>);
     let columns = 0..plan.data.table.n_columns() as u32;
-    let by_column =
-        context.map_with(columns, |(searcher, divider, to): &mut Scratch, column| {
-            searcher.standings.keep_all = every;
-            let Some(best) = searcher.best(site, &summary, Some(column))? else {
-                return Ok(Vec::new());
-            };
-            if !every || best.levels.is_some() {
-                let threshold =
-                    divider.divide(&plan.data, &best, rows, memory::scratch(to, rows.len())?)?;
-                return Ok(vec![report(best, threshold.value(&plan.data, column))]);
-            }
-            let ladder = ladder(site, column)?;
-            let mut reports = memory::with_capacity(searcher.standings.near.len())?;
-            reports.extend(searcher.standings.near.iter().map(|&candidate| {
-                let above =
-                    ladder.partition_point(|&(rank, _)| rank <= candidate.cut.last_left_rank());
-                let between = |&(_, row)| {
-                    Threshold::Between([ladder[above - 1].1, row]).value(&plan.data, column)
-                };
-                report(
-                    searcher.describe(site, candidate),
-                    ladder.get(above).map_or(f64::INFINITY, between),
-                )
-            }));
-            Ok(reports)
-        })?;
+    let by_column = context.map_with(columns, |reporter: &mut Reporter, column| {
+        reporter.searcher.standings.keep_all = every;
+        match reporter.searcher.best(site, &summary, Some(column))? {
+            None => Ok(Vec::new()),
+            Some(best) if every && best.levels.is_none() => reporter.every(site, &facts, column),
+            Some(best) => Ok(vec![reporter.one(site, &facts, best)?]),
+        }
+    })?;
     let mut reports = memory::with_capacity(by_column.iter().map(Vec::len).sum())?;
     reports.extend(by_column.into_iter().flatten().enumerate());
     order(&mut reports, 0);
     Ok(reports.into_iter().map(|(_, report)| report).collect())
+}
+
+/// One thread's scratch space.
+#[derive(Default)]
+struct Reporter {
+    searcher: Searcher,
+    divider: Divider,
+    divided: Vec<Row>,
+}
+
+impl Reporter {
+    fn one(&mut self, site: &Site, facts: &Facts, split: Split) -> Result<Reported> {
+        let (data, to) = (&site.plan.data, memory::scratch(&mut self.divided, site.rows.len())?);
+        let threshold = self.divider.divide(data, &split, site.rows, to)?;
+        Ok(Reported::new(split, threshold, site, facts))
+    }
+
+    /// Each threshold that the last search, of this column, entered.
+    fn every(&self, site: &Site, facts: &Facts, column: u32) -> Result<Vec<Reported>> {
+        let (ladder, candidates) = (ladder(site, column)?, &self.searcher.standings.near);
+        let mut reports = memory::with_capacity(candidates.len())?;
+        reports.extend(candidates.iter().map(|&candidate| {
+            let above = ladder.partition_point(|&(rank, _)| rank <= candidate.cut.last_left_rank());
+            let between = |&(_, row)| Threshold::Between([ladder[above - 1].1, row]);
+            let threshold = ladder.get(above).map_or(Threshold::Known(f64::INFINITY), between);
+            Reported::new(self.searcher.describe(site, candidate), threshold, site, facts)
+        }));
+        Ok(reports)
+    }
 }
 
 /// A row for each rank in the column, in order.

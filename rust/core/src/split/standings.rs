@@ -41,6 +41,13 @@ pub struct Candidate {
     pub middle: f64,
 }
 
+impl Candidate {
+    /// Where the node saw no missing value, one would follow the heavier child.
+    pub fn sends_missing_left(&self) -> bool {
+        self.missing_left.unwrap_or(self.heavier_left)
+    }
+}
+
 #[derive(Default)]
 pub struct Standings {
     pub near: Vec<Candidate>,

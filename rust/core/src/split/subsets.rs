@@ -60,12 +60,12 @@ impl Subsets {
             }
             let levels = ranked.columns[column as usize].spread.distinct;
             if lanes.contains(&at) {
-                self.levels.take_lane(criterion, at - lanes.start, levels);
+                self.levels.take_lane(criterion, at - lanes.start, levels)?;
             } else {
                 let ranks = ranked.ranks(column).expect("nominal columns are dense");
                 self.levels.tally(criterion, site, ranks, levels)?;
             }
-            if self.levels.codes.len() < 2 {
+            if self.levels.codes().len() < 2 {
                 self.single_level |= bit;
                 self.n_idle += usize::from(site.plan.method.level_penalty > 0.0);
                 continue;
@@ -121,12 +121,12 @@ impl Subsets {
 
     fn credit<C: Criterion>(&mut self, criterion: &C, site: &Site) -> Credit {
         let level_penalty = site.plan.method.level_penalty;
-        if level_penalty == 0.0 || self.levels.codes.len() == 2 {
+        if level_penalty == 0.0 || self.levels.codes().len() == 2 {
             return Credit::Share(1.0);
         }
         let effective_rows = || penalty::effective_rows(site.rows, criterion.total()[WEIGHT]);
         let rows = *self.effective_rows.get_or_insert_with(effective_rows);
-        penalty::credit(criterion, &self.levels.cells, rows, level_penalty)
+        penalty::credit(criterion, self.levels.cells(criterion.width()), rows, level_penalty)
     }
 
     /// Fills `sides`, unless no allowed partition reaches the floor.
@@ -137,7 +137,7 @@ impl Subsets {
         (column, floor): (u32, f64),
         absolute: Option<&mut Absolute>,
     ) -> Result<bool> {
-        let (judge, method, count) = (scanner.judge, site.plan.method, self.levels.codes.len());
+        let (judge, method, count) = (scanner.judge, site.plan.method, self.levels.codes().len());
         self.sides.clear();
         memory::reserve(&mut self.sides, count)?;
         if method.random_splitter {
@@ -173,7 +173,12 @@ impl Subsets {
             };
             self.search.run_absolute(&request, site.context)?.0
         } else {
-            let request = Request { cells: &self.levels.cells, leaf, floor, exhaustive };
+            let request = Request {
+                cells: self.levels.cells(judge.criterion.width()),
+                leaf,
+                floor,
+                exhaustive,
+            };
             self.search.run(judge.criterion, &request, site.context)?
         };
         scanner.standings.exact &= outcome.exact;
@@ -188,10 +193,10 @@ impl Subsets {
         (column, credit): (u32, Credit),
         absolute: Option<&mut Absolute>,
     ) -> Result<()> {
-        let (judge, codes, sides) = (scanner.judge, &self.levels.codes, &self.sides);
+        let (judge, codes, sides) = (scanner.judge, self.levels.codes(), &self.sides);
         let left = memory::scratch(&mut self.left, judge.criterion.width())?;
         left.fill(0.0);
-        let cells = self.levels.cells.chunks_exact(left.len()).zip(sides);
+        let cells = self.levels.cells(left.len()).chunks_exact(left.len()).zip(sides);
         cells.filter(|(_, side)| **side).for_each(|(cell, _)| merge(left, cell));
         let mut gain = judge.leaf.score(judge.criterion, &*left);
         if let Some(absolute) = absolute.filter(|_| gain.is_finite()) {

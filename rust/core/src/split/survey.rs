@@ -77,7 +77,7 @@ impl<'a, C: Criterion> Survey<'a, C> {
     }
 
     pub fn only(&mut self, column: u32) -> Result<()> {
-        self.generators.lineup.set(self.site.plan.data.ranked, [column].into_iter());
+        self.generators.lineup.set(self.site.plan.data.ranked, &[column]);
         self.run(None)?;
         self.last_resort()
     }
@@ -86,29 +86,33 @@ impl<'a, C: Criterion> Survey<'a, C> {
     /// place to another, unless some split is already perfect.
     pub fn drawn(&mut self, count: usize) -> Result<()> {
         let (plan, ranked) = (self.site.plan, self.site.plan.data.ranked);
-        let takes_subsets = |column: &u32| ranked.columns[*column as usize].takes_subsets();
         // Where levels need only sorting they go first, so that all thresholds share one pass.
         let levels_first =
             self.scanner.judge.criterion.freedom() == 1 && !plan.all.nominal.is_empty();
         let perfect = self.scanner.judge.loss - 2.0 * self.scanner.standings.tolerance();
         let mut rng = SplitMix64::seed_from_u64(self.site.seed);
         self.generators.deck.gather(ranked.columns.len())?;
+        self.generators.lineup.clear();
         let (mut dealt, mut wanted) = (0, count);
         while dealt < wanted && self.scanner.standings.floor() < perfect {
-            let hand = self.generators.deck.deal(wanted - dealt, &mut rng).iter().copied();
-            self.generators
-                .lineup
-                .set(ranked, hand.filter(|at| !levels_first || takes_subsets(at)));
-            self.run(None)?;
+            let Generators { deck, lineup, .. } = self.generators;
+            let hand = deck.deal(wanted - dealt, &mut rng);
+            if levels_first {
+                lineup.add(ranked, hand);
+                self.search_levels(None)?;
+                self.generators.lineup.nominal.clear();
+            } else {
+                lineup.set(ranked, hand);
+                self.run(None)?;
+            }
             dealt = wanted;
             wanted = (count + self.generators.subsets.n_idle)
                 .min(MOST_HANDS * count)
                 .min(ranked.columns.len());
         }
         if levels_first {
-            let dealt = self.generators.deck.dealt().iter().copied();
-            self.generators.lineup.set(ranked, dealt.filter(|at| !takes_subsets(at)));
-            self.run(None)?;
+            self.generators.lineup.group(ranked);
+            self.search_thresholds(None)?;
         }
         self.last_resort()?;
         self.until_one_splits(&mut rng)
@@ -150,8 +154,13 @@ impl<'a, C: Criterion> Survey<'a, C> {
 
     /// Searches all columns, if given, or else those of the generators' lineup.
     fn run(&mut self, all: Option<&Lineup>) -> Result<()> {
+        self.search_thresholds(all)?;
+        self.search_levels(all)
+    }
+
+    fn search_thresholds(&mut self, all: Option<&Lineup>) -> Result<()> {
         let Self { scanner, site, medians, generators } = self;
-        let Generators { thresholds, subsets, sparse, plain, lineup, .. } = &mut **generators;
+        let Generators { thresholds, sparse, plain, lineup, .. } = &mut **generators;
         let lineup = all.unwrap_or(lineup);
         let by_cells = medians.is_none() && !site.plan.method.random_splitter;
         if by_cells && site.plan.kernel != Some(Kernel::Sorted) && !scanner.standings.keep_all {
@@ -161,9 +170,14 @@ impl<'a, C: Criterion> Survey<'a, C> {
                 plain.search_dense(scanner, site, column, *medians)?;
             }
         }
-        sparse.search(scanner, site, (&lineup.sparse, all.is_some()), *medians)?;
+        sparse.search(scanner, site, (&lineup.sparse, all.is_some()), *medians)
+    }
+
+    fn search_levels(&mut self, all: Option<&Lineup>) -> Result<()> {
+        let Self { scanner, site, medians, generators } = self;
+        let Generators { subsets, plain, lineup, .. } = &mut **generators;
         let mut absolute = medians.map(|node| Absolute { node, buffers: &mut plain.absolute });
-        subsets.search(scanner, site, &lineup.nominal, absolute.as_mut())
+        subsets.search(scanner, site, &all.unwrap_or(lineup).nominal, absolute.as_mut())
     }
 
     /// If the node has no split, tries the columns that the penalty passed over.

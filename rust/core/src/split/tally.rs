@@ -4,20 +4,12 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, f64x4, prelude::*, u32x8};
 
-use super::group::Group;
+use super::group::{Group, TILE};
 use super::plan::Site;
 use crate::criterion::{COUNT, Criterion, WEIGHT, merge};
 use crate::data::{MISSING, Row};
 use crate::vector::{LANES, PerLane};
 use crate::{Result, memory};
-
-/// Rows whose bins are worked out together, while later ones are fetched.
-const TILE: usize = 16;
-/// A large node's ranks come from main memory, which takes this many rows' work to answer.
-const LOOKAHEAD: usize = 64;
-const HALF: usize = LANES / 2;
-/// Ranks that take less room than this stay near enough to need no prefetching.
-const CACHED_BYTES: usize = 2 << 20;
 
 /// How each lane's ranks map to bins. The first and last bins also take whatever lies beyond them,
 /// and one more bin takes the missing values.
@@ -45,11 +37,15 @@ impl Binning {
             return binning;
         }
         let (mut least, mut past) = (u32x8::splat(simd, MISSING), u32x8::splat(simd, 0));
-        for row in rows.iter().step_by((rows.len() / bins as usize).max(1)) {
-            let ranks = group.load(simd, ranks, row.id);
+        let few = rows.iter().step_by((rows.len() / bins as usize).max(1));
+        group.load(
+            simd,
+            ranks,
+            few.map(|row| ((), row)),
             // Adding one wraps a missing rank to the bottom.
-            (least, past) = (least.min(ranks), past.max(ranks + 1));
-        }
+            #[inline(always)]
+            |(), ranks| (least, past) = (least.min(ranks), past.max(ranks + 1)),
+        );
         for lane in (0..LANES).filter(|&lane| group.distinct[lane] > bins) {
             let (least, span) = match past[lane] {
                 0 => (0, group.distinct[lane]),
@@ -154,80 +150,97 @@ impl Tally {
         (ranks, rows): (&[u32], &[Row]),
     ) -> Result<()> {
         self.len = (binning.bins as usize + 1) * criterion.width();
+        assert!(binning.bins > 0 && self.len * LANES <= u32::MAX as usize);
         let lines = memory::scratch(&mut self.store, self.len)?;
         lines.fill(Line::default());
-        let quads: &mut [[f64; 4]] = bytemuck::cast_slice_mut(lines);
+        let entries: &mut [f64] = bytemuck::cast_slice_mut(lines);
         let base = u32x8::load_array(simd, binning.base);
         let shift = u32x8::load_array(simd, binning.shift);
         let mut lanes = u32x8::load_array(simd, std::array::from_fn(|lane| lane as u32));
-        let gaps = u32x8::splat(simd, binning.bins);
+        let (gaps, width) = (u32x8::splat(simd, binning.bins), criterion.width());
         let mut starts = [[0; LANES]; TILE];
-        let (group, size) = (*group, criterion.width() as u32 / 4);
-        // Neighbouring rows often share a bin, and each would wait for the other's sum. Where half
-        // the lanes are spare, rows take turns between the halves.
-        let banked = group.used <= HALF && rows.len() > 16 * binning.bins as usize;
-        let turn = if banked { HALF as u32 } else { 0 };
-        let ahead = if rows.len() > 1024 { LOOKAHEAD } else { TILE };
-        let is_cached = size_of_val(ranks) < CACHED_BYTES;
+        // Neighbouring rows often share a bin, and each would wait for the other's sum. Where lanes
+        // are spare, rows take turns among banks of them.
+        let is_crowded = rows.len() > 16 * binning.bins as usize;
+        let least_bank = if C::NARROW { 2 } else { 4 };
+        let bank = if is_crowded { group.used.next_power_of_two().max(least_bank) } else { LANES };
         for (tile, first) in rows.chunks(TILE).zip((0..).step_by(TILE)) {
-            for row in rows.iter().skip(first + ahead).take(if is_cached { 0 } else { TILE }) {
-                group.prefetch(ranks, row.id);
-            }
-            (0..TILE).step_by(2).for_each(|at| memory::prefetch(rows, first + 2 * LOOKAHEAD + at));
-            for (starts, row) in starts.iter_mut().zip(tile) {
-                let ranks = group.load(simd, ranks, row.id);
-                let bins = ((ranks.max(base) - base) >> shift).min(gaps - 1);
-                let cells = (ranks.simd_eq(MISSING).select(gaps, bins) << LANES.ilog2()) + lanes;
-                *starts = (if C::NARROW { cells } else { cells * size }).into();
-                lanes ^= turn;
-            }
-            // A fixed count lets the compiler unroll the loop over lanes.
-            match group.used {
-                ..=2 if C::NARROW => add_rows::<2, S, C>(simd, criterion, quads, tile, &starts),
-                ..=4 => add_rows::<4, S, C>(simd, criterion, quads, tile, &starts),
-                ..=6 if C::NARROW => add_rows::<6, S, C>(simd, criterion, quads, tile, &starts),
-                _ => add_rows::<LANES, S, C>(simd, criterion, quads, tile, &starts),
+            group.fetch_ahead(ranks, rows, first);
+            group.load(
+                simd,
+                ranks,
+                starts.iter_mut().zip(tile),
+                #[inline(always)]
+                |starts, ranks| {
+                    let bins = ((ranks.max(base) - base) >> shift).min(gaps - 1);
+                    let bins = ranks.simd_eq(MISSING).select(gaps, bins);
+                    let cells = (bins << LANES.ilog2()) + (lanes & (LANES as u32 - 1));
+                    *starts = (cells * width as u32).into();
+                    lanes += bank as u32;
+                },
+            );
+            // SAFETY: no bin is past the one for gaps, and `entries` has a cell for each lane of each.
+            unsafe {
+                // A fixed count lets the compiler unroll the loop over lanes.
+                match group.used {
+                    1 if C::NARROW => add_rows::<1, S, C>(simd, criterion, entries, tile, &starts),
+                    2 if C::NARROW => add_rows::<2, S, C>(simd, criterion, entries, tile, &starts),
+                    3 if C::NARROW => add_rows::<3, S, C>(simd, criterion, entries, tile, &starts),
+                    ..=4 => add_rows::<4, S, C>(simd, criterion, entries, tile, &starts),
+                    ..=6 if C::NARROW => {
+                        add_rows::<6, S, C>(simd, criterion, entries, tile, &starts)
+                    }
+                    _ => add_rows::<LANES, S, C>(simd, criterion, entries, tile, &starts),
+                }
             }
         }
-        if banked {
-            for bin in quads.as_flattened_mut().chunks_exact_mut(LANES * criterion.width()) {
-                let (used, spare) = bin.split_at_mut(HALF * criterion.width());
-                merge(used, spare);
+        if bank < LANES {
+            for bin in entries.chunks_exact_mut(LANES * width) {
+                let (first, others) = bin.split_at_mut(bank * width);
+                others.chunks_exact(bank * width).for_each(|other| merge(first, other));
             }
         }
         Ok(())
     }
 }
 
+/// Adds each row to the cells that start at its first `USED` entries of `starts`.
+///
+/// # Safety
+/// Those cells must lie within `entries`.
 #[inline(always)]
-fn add_rows<const USED: usize, S: Simd, C: Criterion>(
+unsafe fn add_rows<const USED: usize, S: Simd, C: Criterion>(
     simd: S,
     criterion: &C,
-    quads: &mut [[f64; 4]],
+    entries: &mut [f64],
     rows: &[Row],
     starts: &[PerLane<u32>; TILE],
 ) {
+    let (narrow_cell, width) = (criterion.narrow_cells(), criterion.width());
+    let span = |start: u32| start as usize..start as usize + width;
     for (row, starts) in rows.iter().zip(starts) {
         if C::NARROW {
-            let own = f64x4::load_array(simd, criterion.narrow_cell(row));
+            let own = f64x4::load_array(simd, narrow_cell(row));
             for &start in &starts[..USED] {
-                let cell = &mut quads[start as usize];
-                *cell = (f64x4::load_array_ref(simd, cell) + own).into();
+                // SAFETY: the caller's promise.
+                let cell = unsafe { entries.get_unchecked_mut(span(start)) };
+                (f64x4::from_slice(simd, cell) + own).store_slice(cell);
             }
         } else if let Some(entry) = criterion.lone_entry(row) {
             let weight = row.weight;
             for &start in &starts[..USED] {
-                let cell = &mut quads[start as usize];
+                // SAFETY: the caller's promise.
+                let cell = unsafe { entries.get_unchecked_mut(span(start)) };
                 (cell[COUNT], cell[WEIGHT]) = (cell[COUNT] + 1.0, cell[WEIGHT] + weight);
-                quads.as_flattened_mut()[4 * start as usize + entry] += weight;
+                cell[entry] += weight;
             }
         } else {
-            add_to_each(criterion, row, quads, &starts[..USED]);
+            add_to_each(criterion, row, entries, &starts[..USED]);
         }
     }
 }
 
 #[inline(never)]
-fn add_to_each(criterion: &impl Criterion, row: &Row, quads: &mut [[f64; 4]], starts: &[u32]) {
-    starts.iter().for_each(|&start| criterion.add(row, quads[start as usize..].as_flattened_mut()));
+fn add_to_each(criterion: &impl Criterion, row: &Row, entries: &mut [f64], starts: &[u32]) {
+    starts.iter().for_each(|&start| criterion.add(row, &mut entries[start as usize..]));
 }

@@ -158,7 +158,7 @@ impl Screen {
     ) -> Result<()> {
         let (lanes, bar) =
             ((group, lanes, &self.scores), (standings.floor(), standings.tolerance()));
-        let rows = (site.plan.data.ranked.cells(), site.rows);
+        let rows = (site.plan.data.ranked, site.rows);
         dispatch!(site.plan.level, simd => self.histogram.shortlist(simd, lanes, bar, rows, list))
     }
 

@@ -1,74 +1,50 @@
 //! The ranks of a sparse matrix's stored cells, by row and by column. Zeros stay implicit.
 
-use super::ranking::Ranker;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::ranking::{Keyed, MISSING};
 use super::{SparseRows, Table};
 use crate::runtime::Context;
 use crate::{Error, Result, memory};
 
-/// Columns sorted by one task.
-const SORTED_TOGETHER: usize = 16;
+/// Columns ranked by one task.
+const RANKED_TOGETHER: usize = 16;
 
-/// All cells are ranked together, so one rank stands for zero in every column.
 pub struct SparseRanks<'a> {
     pub rows: SparseRows<'a>,
     /// Beside `rows.values`. The cells of a column that is also given singly count as zero.
     pub ranks: Vec<u32>,
-    pub zero: u32,
     starts: Vec<usize>,
     /// Rank in the high half and row in the low, sorted within each column.
     by_column: Vec<u64>,
 }
 
 impl<'a> SparseRanks<'a> {
+    /// The rank of zero in every column. Other ranks count up and down from it.
+    pub const ZERO: u32 = i32::MAX as u32;
+
     pub(super) fn new(table: &Table, rows: SparseRows<'a>, context: &Context) -> Result<Self> {
         let n_cells = rows.columns.len();
         if n_cells >= i32::MAX as usize {
             return Err(Error::invalid("a sparse X may store at most 2,147,483,646 cells"));
         }
-        let mut values = memory::with_capacity(n_cells + 1)?;
-        let mut starts = memory::filled(table.n_columns() + 1, 0)?;
-        for (at, &column) in rows.columns.iter().enumerate() {
-            let value = rows.values.value(at);
-            if value.is_infinite() {
-                return Err(Error::infinite(column as usize));
-            }
-            let is_single = table.has_singles() && table.column(column as usize).is_some();
-            let value = if is_single { 0.0 } else { value };
-            starts[column as usize] += usize::from(value != 0.0);
-            values.push(value);
-        }
-        values.push(0.0);
-        let mut ranks = memory::zeroed(values.len())?;
-        Ranker::default().rank(values.as_slice().into(), 0, &mut ranks, context)?;
-        let zero = ranks[n_cells];
-        drop(values);
-
-        // Each start begins as its column's end, and comes down as the column fills.
-        let mut stored = 0;
-        for start in &mut starts {
-            stored += *start;
-            *start = stored;
-        }
-        let mut by_column = memory::zeroed(stored)?;
-        for row in (0..table.n_rows()).rev() {
-            for at in rows.span(row).filter(|&at| ranks[at] != zero) {
-                let start = &mut starts[rows.columns[at] as usize];
-                *start -= 1;
-                by_column[*start] = u64::from(ranks[at]) << 32 | row as u64;
-            }
-        }
-        let mut unsorted = &mut by_column[..];
-        let batches = (0..table.n_columns()).step_by(SORTED_TOGETHER).filter_map(|first| {
-            let starts = &starts[first..=table.n_columns().min(first + SORTED_TOGETHER)];
-            Some((starts, unsorted.split_off_mut(..starts[starts.len() - 1] - starts[0])?))
+        let (starts, mut by_column) = transpose(table, rows)?;
+        let mut ranks = memory::with_capacity(n_cells)?;
+        ranks.resize_with(n_cells, || AtomicU32::new(Self::ZERO));
+        let mut unranked = &mut by_column[..];
+        let batches = (0..table.n_columns()).step_by(RANKED_TOGETHER).filter_map(|first| {
+            let starts = &starts[first..=table.n_columns().min(first + RANKED_TOGETHER)];
+            Some((starts, unranked.split_off_mut(..starts[starts.len() - 1] - starts[0])?))
         });
-        context.map(batches, |(starts, cells)| {
-            for span in starts.windows(2) {
-                cells[span[0] - starts[0]..span[1] - starts[0]].sort_unstable();
-            }
-            Ok(())
+        context.map_with(batches, |keyed: &mut Vec<(u64, u64)>, (starts, cells)| {
+            starts.windows(2).try_for_each(|span| {
+                let cells = &mut cells[span[0] - starts[0]..span[1] - starts[0]];
+                rank_column(rows, cells, &ranks, memory::scratch(keyed, cells.len())?);
+                Ok(())
+            })
         })?;
-        Ok(Self { rows, ranks, zero, starts, by_column })
+        let ranks = ranks.into_iter().map(AtomicU32::into_inner).collect();
+        Ok(Self { rows, ranks, starts, by_column })
     }
 
     /// The column's cells other than zero, in order: rank in the high half, row in the low.
@@ -79,6 +55,55 @@ impl<'a> SparseRanks<'a> {
 
     #[inline]
     pub fn rank(&self, row: u32, column: u32) -> u32 {
-        self.rows.find(row as usize, column as usize).map_or(self.zero, |at| self.ranks[at])
+        self.rows.find(row as usize, column as usize).map_or(Self::ZERO, |at| self.ranks[at])
+    }
+}
+
+/// Where each column starts, and its cells other than zero: the place in `rows` in the high half,
+/// and the row in the low.
+fn transpose(table: &Table, rows: SparseRows) -> Result<(Vec<usize>, Vec<u64>)> {
+    let counts =
+        |at: usize| rows.values.value(at) != 0.0 && !table.is_single(rows.columns[at] as usize);
+    let mut starts = memory::filled(table.n_columns() + 1, 0)?;
+    for (at, &column) in rows.columns.iter().enumerate() {
+        if rows.values.value(at).is_infinite() {
+            return Err(Error::infinite(column as usize));
+        }
+        starts[column as usize] += usize::from(counts(at));
+    }
+    // Each start begins as its column's end, and comes down as the column fills.
+    let mut stored = 0;
+    for start in &mut starts {
+        stored += *start;
+        *start = stored;
+    }
+    let mut cells = memory::zeroed(stored)?;
+    for row in (0..table.n_rows()).rev() {
+        for at in rows.span(row).filter(|&at| counts(at)) {
+            let start = &mut starts[rows.columns[at] as usize];
+            *start -= 1;
+            cells[*start] = (at as u64) << 32 | row as u64;
+        }
+    }
+    Ok((starts, cells))
+}
+
+/// Sorts one column of [`transpose`]'s cells, and replaces their places by their ranks.
+fn rank_column(rows: SparseRows, cells: &mut [u64], ranks: &[AtomicU32], keyed: &mut [(u64, u64)]) {
+    for (keyed, &cell) in keyed.iter_mut().zip(&*cells) {
+        *keyed = (rows.values.value((cell >> 32) as usize).key(), cell);
+    }
+    // Equal values stay in the order of their rows.
+    keyed.sort_unstable_by_key(|&(key, cell)| u128::from(key) << 64 | u128::from(cell));
+    let negatives = &keyed[..keyed.partition_point(|&(key, _)| key < 0f64.key())];
+    let below = negatives.chunk_by(|a, b| a.0 == b.0).count() as u32;
+    let (mut rank, mut previous) = (SparseRanks::ZERO - below - 1, 0);
+    for (&(key, cell), to) in keyed.iter().zip(cells) {
+        rank += u32::from(key != previous);
+        rank += u32::from(rank == SparseRanks::ZERO);
+        previous = key;
+        let rank = if key == f64::NAN.key() { MISSING } else { rank };
+        ranks[(cell >> 32) as usize].store(rank, Relaxed);
+        *to = u64::from(rank) << 32 | cell << 32 >> 32;
     }
 }

@@ -127,8 +127,12 @@ pub fn ends_run(keys: &[u64], at: usize) -> bool {
 /// Adds the rows that these keys index to a cell.
 #[inline]
 pub fn add_rows<C: Criterion>(criterion: &C, rows: &[Row], keys: &[u64], cell: &mut [f64]) {
-    let mut narrow = [0.0; 4];
-    let sum = if C::NARROW { &mut narrow } else { &mut *cell };
-    keys.iter().for_each(|&key| criterion.add(&rows[key as u32 as usize], sum));
-    merge(cell, &narrow);
+    let rows = keys.iter().map(|&key| &rows[key as u32 as usize]);
+    if C::NARROW {
+        let (narrow_cell, mut sum) = (criterion.narrow_cells(), [0.0; 4]);
+        rows.for_each(|row| merge(&mut sum, &narrow_cell(row)));
+        merge(cell, &sum);
+    } else {
+        rows.for_each(|row| criterion.add(row, cell));
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::midpoint::Threshold;
 use super::standings::{Candidate, Cut};
-use crate::data::{Dataset, MISSING, Ranks, Row};
+use crate::data::{Dataset, MISSING, Ranks, Row, SparseRanks};
 use crate::{Result, memory};
 
 const LOOKAHEAD: usize = 48;
@@ -64,9 +64,10 @@ impl Divider {
                     .column(column)
                     .iter()
                     .map(|&cell| (cell as u32 as usize, (cell >> 32) as u32));
-                cells.clone().for_each(|(row, rank)| ranks[row] = rank ^ sparse.zero);
-                let threshold =
-                    by_rank(chosen, (rows, None), to, |row| ranks[row as usize] ^ sparse.zero);
+                cells.clone().for_each(|(row, rank)| ranks[row] = rank ^ SparseRanks::ZERO);
+                let threshold = by_rank(chosen, (rows, None), to, |row| {
+                    ranks[row as usize] ^ SparseRanks::ZERO
+                });
                 cells.for_each(|(row, _)| ranks[row] = 0);
                 Ok(threshold)
             }

@@ -11,8 +11,10 @@ use super::plan::Site;
 use super::scanner::Scanner;
 use super::standings::Cut;
 use crate::criterion::{COUNT, Criterion, Medians, Rest, Side, merge};
-use crate::data::{MISSING, Row};
+use crate::data::{MISSING, Row, SparseRanks};
 use crate::{Result, memory};
+
+const ZERO: u32 = SparseRanks::ZERO;
 
 /// Sorts keys by their high halves.
 #[inline(never)]
@@ -45,20 +47,20 @@ impl Plain {
         self.search(scanner, site, column, medians)
     }
 
-    /// `stored` are the sorted keys of the rows whose rank is not `zero`.
+    /// `stored` are the sorted keys of the rows whose value is not zero.
     pub fn search_stored<C: Criterion>(
         &mut self,
         scanner: &mut Scanner<C>,
         site: &Site,
-        (column, stored, zero): (u32, &[u64], u32),
+        (column, stored): (u32, &[u64]),
         medians: Option<&Medians>,
     ) -> Result<()> {
         if medians.is_none() && !site.plan.method.random_splitter {
             let ascent = Ascent::new(column, scanner.judge.criterion.width(), &mut self.ascent);
-            return scan(scanner, ascent, (site.rows, stored), (zero, &mut self.zeros));
+            return scan(scanner, ascent, (site.rows, stored), &mut self.zeros);
         }
         let keys = memory::scratch(&mut self.keys, site.rows.len())?;
-        (0u64..).zip(keys.iter_mut()).for_each(|(at, key)| *key = u64::from(zero) << 32 | at);
+        (0u64..).zip(keys.iter_mut()).for_each(|(at, key)| *key = u64::from(ZERO) << 32 | at);
         stored.iter().for_each(|&key| keys[key as u32 as usize] = key);
         self.search(scanner, site, column, medians)
     }
@@ -91,17 +93,17 @@ impl Plain {
                 let mut absolute = Absolute { node, buffers: &mut self.absolute };
                 absolute.scan(scanner, (column, only), (site, keys))
             }
-            None => scan(scanner, ascent, (rows, keys), (0, &mut self.zeros)),
+            None => scan(scanner, ascent, (rows, keys), &mut self.zeros),
         }
     }
 }
 
-/// Offers every cut. Rows without a key have the rank `zero`.
+/// Offers every cut. Rows without a key are a sparse column's zeros.
 fn scan<C: Criterion>(
     scanner: &mut Scanner<C>,
     mut ascent: Ascent,
     (rows, sorted): (&[Row], &[u64]),
-    (zero, cell): (u32, &mut Vec<f64>),
+    cell: &mut Vec<f64>,
 ) -> Result<()> {
     let criterion = scanner.judge.criterion;
     let present = ascent.set_aside_missing(criterion, rows, sorted);
@@ -114,10 +116,10 @@ fn scan<C: Criterion>(
     for entry in 0..zeros.len() {
         zeros[entry] = Rest(criterion.total(), &*zeros).at(entry);
     }
-    let (below, above) = present.split_at(present.partition_point(|key| key >> 32 < zero.into()));
+    let (below, above) = present.split_at(present.partition_point(|key| key >> 32 < ZERO.into()));
     ascent.climb(scanner, rows, below)?;
     merge(ascent.left, zeros);
-    ascent.cut(scanner, Cut::Rank(zero))?;
+    ascent.cut(scanner, Cut::Rank(ZERO))?;
     ascent.climb(scanner, rows, above)
 }
 

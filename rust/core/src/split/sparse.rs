@@ -56,12 +56,7 @@ impl SparseSearch {
             let found = self.read_rows(site, sparse, (!is_all).then_some(columns))?;
             for (column, keys) in &mut self.lists[..found] {
                 sort_by_rank(keys);
-                self.reader.plain.search_stored(
-                    scanner,
-                    site,
-                    (*column, keys, sparse.zero),
-                    medians,
-                )?;
+                self.reader.plain.search_stored(scanner, site, (*column, keys), medians)?;
             }
             return Ok(());
         }
@@ -118,7 +113,7 @@ impl SparseSearch {
                 sparse.rows.columns[span.clone()].iter().zip(&sparse.ranks[span])
             {
                 let list = &mut list_of[column as usize];
-                if (*list == 0 && wanted.is_some()) || rank == sparse.zero {
+                if (*list == 0 && wanted.is_some()) || rank == SparseRanks::ZERO {
                     continue;
                 }
                 if *list < 2 {
@@ -165,12 +160,7 @@ impl ColumnReader {
                 site.context.check()?;
             }
             if kept > 0 {
-                self.plain.search_stored(
-                    scanner,
-                    site,
-                    (column, &keys[..kept], sparse.zero),
-                    medians,
-                )?;
+                self.plain.search_stored(scanner, site, (column, &keys[..kept]), medians)?;
             }
         }
         Ok(())

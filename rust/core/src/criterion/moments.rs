@@ -26,6 +26,8 @@ pub struct MomentSummary<'a> {
     pub scale: f64,
     /// The weighted sum of squared scaled residuals.
     pub squares: f64,
+    /// Kept only for Poisson.
+    pub(super) deviance: f64,
     pub total: Vec<f64>,
 }
 

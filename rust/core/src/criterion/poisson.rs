@@ -14,23 +14,28 @@ use crate::vector::Real;
 /// A side's sum below this share of the node's is the rounding of a sum of zeros.
 const ZERO_SHARE: f64 = 1e-12;
 
-/// `NARROW` only for one output.
+const NARROW: bool = false;
+
 #[derive(Clone, Copy)]
-pub struct Poisson<'a, const NARROW: bool> {
+pub struct Poisson<'a> {
     node: &'a MomentSummary<'a>,
-    loss: f64,
 }
 
-impl<'a, const NARROW: bool> Poisson<'a, NARROW> {
-    pub fn new(node: &'a MomentSummary<'a>, rows: &[Row]) -> Self {
-        let mut criterion = Self { node, loss: 0.0 };
-        for axis in 0..node.outputs.len() {
-            let drift = node.outputs[axis].drift;
+impl<'a> Poisson<'a> {
+    /// For a node that has had [`Self::measure`].
+    pub fn new(node: &'a MomentSummary<'a>) -> Self {
+        Self { node }
+    }
+
+    /// Sets the node's deviance, which unlike other losses does not follow from its cell.
+    pub fn measure(node: &mut MomentSummary, rows: &[Row]) {
+        let of_output = |axis: usize| {
+            let (criterion, drift) = (Poisson::new(node), node.outputs[axis].drift);
             let own =
                 |row| criterion.term(axis, 1.0, node.residual(row, axis) - drift) * row.weight;
-            criterion.loss += rows.iter().map(own).sum::<f64>().max(0.0);
-        }
-        criterion
+            rows.iter().map(own).sum::<f64>().max(0.0)
+        };
+        node.deviance = (0..node.outputs.len()).map(of_output).sum();
     }
 
     /// The node's mean, in scaled units.
@@ -63,14 +68,14 @@ impl<'a, const NARROW: bool> Poisson<'a, NARROW> {
     }
 }
 
-impl<const NARROW: bool> Criterion for Poisson<'_, NARROW> {
+impl Criterion for Poisson<'_> {
     const MEASURE: Measure = Measure::Poisson;
     const NARROW: bool = NARROW;
 
     moment_statistics!();
 
     fn loss(&self) -> f64 {
-        self.loss
+        self.node.deviance
     }
 
     fn tolerance(&self) -> f64 {
@@ -79,7 +84,7 @@ impl<const NARROW: bool> Criterion for Poisson<'_, NARROW> {
             let range = (output.most - output.least) * self.node.scale;
             range * (range / self.mean(axis)).min(40.0)
         });
-        16.0 * tie_tolerance(self.loss, self.total())
+        16.0 * tie_tolerance(self.node.deviance, self.total())
             + per_weight.sum::<f64>() * weight_rounding(self.total())
     }
 

@@ -68,6 +68,7 @@ impl Case {
     fn moments(&self) -> MomentSummary<'_> {
         let mut node = MomentSummary::new(&self.values, self.n_classes.len());
         node.summarise(&self.rows);
+        Poisson::measure(&mut node, &self.rows);
         node
     }
 
@@ -146,7 +147,7 @@ fn every_criterion_reaches_the_best_allowed_score() {
         case.check(&Entropy::<false>::new(&classes), seed);
         case.check(&Misclassification::new(&classes), seed);
         case.check(&SquaredError::<false>::new(&moments), seed);
-        case.check(&Poisson::<false>::new(&moments, &case.rows), seed);
+        case.check(&Poisson::new(&moments), seed);
     }
 }
 
@@ -159,7 +160,7 @@ fn rounding_does_not_pick_the_partition() {
             case.search(&Entropy::<false>::new(&classes), floor).1,
             case.search(&Misclassification::new(&classes), floor).1,
             case.search(&SquaredError::<false>::new(&moments), floor).1,
-            case.search(&Poisson::<false>::new(&moments, &case.rows), floor).1,
+            case.search(&Poisson::new(&moments), floor).1,
         ]
     };
     for (seed, case) in cases(1500, 2..60).filter(|(_, case)| !case.classes().is_pure()) {
@@ -188,7 +189,8 @@ fn absolute_error_reaches_the_least_allowed_error() {
             tolerance: 1e-10,
             exhaustive: false,
         };
-        let (outcome, gain) = search.run_absolute(&request, &Context::serial()).unwrap();
+        let outcome = search.run_absolute(&request, &Context::serial()).unwrap();
+        let gain = search.best.gain;
         assert!(outcome.exact && outcome.found == least.is_finite(), "seed {seed}");
         if outcome.found {
             let unsplit = case.absolute_error(&vec![true; case.n_levels], true);

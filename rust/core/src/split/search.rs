@@ -26,7 +26,7 @@ impl Searcher {
         summary: &Summary,
         only: Option<u32>,
     ) -> Result<Option<Split>> {
-        with_criterion!(summary, site.plan.method.measure, site.rows, |criterion| {
+        with_criterion!(summary, site.plan.method.measure, |criterion| {
             self.search(criterion, site, summary, only)
         })?;
         Ok(self.standings.winner().map(|&winner| {

@@ -171,7 +171,7 @@ impl Subsets {
                 tolerance,
                 exhaustive,
             };
-            self.search.run_absolute(&request, site.context)?.0
+            self.search.run_absolute(&request, site.context)?
         } else {
             let request = Request {
                 cells: self.levels.cells(judge.criterion.width()),

@@ -1,6 +1,6 @@
 //! A node's own statistics, and the criterion that they make.
 
-use crate::criterion::{ClassSummary, Criterion, Measure, Medians, MomentSummary, WEIGHT};
+use crate::criterion::{ClassSummary, Criterion, Measure, Medians, MomentSummary, Poisson, WEIGHT};
 use crate::data::{Row, Targets};
 use crate::model::Values;
 use crate::{Result, memory};
@@ -14,7 +14,7 @@ pub enum Summary<'a> {
 /// Evaluates `$body` with the node's criterion, in the narrow form where it applies. Absolute error
 /// gets squared error, which keeps its counts and weights.
 macro_rules! with_criterion {
-    ($summary:expr, $measure:expr, $rows:expr, |$criterion:ident| $body:expr) => {{
+    ($summary:expr, $measure:expr, |$criterion:ident| $body:expr) => {{
         use $crate::criterion::{Entropy, Gini, Measure, Misclassification, Poisson, SquaredError};
         use $crate::split::Summary::{Classes, Numbers};
         macro_rules! run {
@@ -31,7 +31,7 @@ macro_rules! with_criterion {
             }
             (Classes(node), Measure::Entropy) => run!(Entropy::<false>::new(node)),
             (Classes(node), _) => run!(Misclassification::new(node)),
-            (Numbers(node, _), Measure::Poisson) => run!(Poisson::<false>::new(node, $rows)),
+            (Numbers(node, _), Measure::Poisson) => run!(Poisson::new(node)),
             (Numbers(node, _), _) if node.is_narrow() => run!(SquaredError::<true>::new(node)),
             (Numbers(node, _), _) => run!(SquaredError::<false>::new(node)),
         }
@@ -92,13 +92,16 @@ impl<'a> Summary<'a> {
             Self::Numbers(node, medians) => {
                 node.summarise(rows);
                 medians.as_mut().map(|medians| medians.summarise(node, rows)).transpose()?;
+                if measure == Measure::Poisson && !node.is_pure() {
+                    Poisson::measure(node, rows);
+                }
                 (node.is_pure(), node.total[WEIGHT], node.scale, node.outputs.len())
             }
         };
         let loss = match &*self {
             _ if is_pure => 0.0,
             Self::Numbers(_, Some(medians)) => medians.loss,
-            summary => with_criterion!(summary, measure, rows, |criterion| criterion.loss()),
+            summary => with_criterion!(summary, measure, |criterion| criterion.loss()),
         };
         Ok(Facts { is_pure, weight, loss, scale, measure, n_outputs })
     }

@@ -101,16 +101,16 @@ impl Absolute {
 }
 
 impl Search {
-    /// [`Self::run`] for absolute error. Also gives the gain of the partition found.
+    /// [`Self::run`] for absolute error.
     pub fn run_absolute(
         &mut self,
         request: &AbsoluteRequest,
         context: &Context,
-    ) -> Result<(Outcome, f64)> {
+    ) -> Result<Outcome> {
         self.best.reset(request.n_levels, request.floor, request.tolerance)?;
         let budget = &mut self.budget(context, request.rows.len() as u64, request.exhaustive);
         let exact = request.n_levels < 2 || self.solve_absolute(request, budget)?;
-        Ok((self.outcome(exact), self.best.gain))
+        Ok(self.outcome(exact))
     }
 
     fn solve_absolute(&mut self, request: &AbsoluteRequest, budget: &mut Budget) -> Result<bool> {

@@ -193,6 +193,8 @@ def tools(source):
     }
     for name, model in models.items():
         yield Case(f"shap {name}", lambda it=model: tools.shap_values(it(), data()), TWICE)
+    models["default forest"] = fitted(bh.RandomForestClassifier(random_state=0))
+    for name, model in models.items():
         for job in ("save", "load"):
             yield Case(f"{job} {name}", _then(model, partial(tools.storage, job=job)))
     for job in tools.EXPORTS:

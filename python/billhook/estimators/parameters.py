@@ -90,24 +90,29 @@ _LARGEST_LIMIT = 2**31 - 1
 
 
 def check_parameters(estimator: Any) -> None:
-    """Raises unless the estimator's parameters meet its `_parameter_constraints`.
+    """Raises unless the estimator's parameters meet its `_parameter_constraints`."""
+    check_values(estimator.__class__, vars(estimator))
 
-    Defaults are not checked again: that would take longer than fitting a small table.
-    """
-    signature = _signature(estimator.__class__)
+
+def check_values(estimator_class: Any, values: Mapping[str, Any]) -> None:
+    """Defaults are not checked again: that would take longer than fitting a small table."""
+    defaults = default_parameters(estimator_class)
     changed = {
         name: value
-        for name, value in vars(estimator).items()
-        if name not in signature or value is not signature[name].default
+        for name, value in values.items()
+        if name not in defaults
+        or type(value) is not type(defaults[name])
+        or value != defaults[name]
     }
     validate_parameter_constraints(
-        estimator._parameter_constraints, changed, type(estimator).__name__
+        estimator_class._parameter_constraints, changed, estimator_class.__name__
     )
 
 
 @cache
-def _signature(estimator_class: type) -> dict[str, inspect.Parameter]:
-    return dict(inspect.signature(estimator_class).parameters)
+def default_parameters(estimator_class: type) -> dict[str, Any]:
+    parameters = inspect.signature(estimator_class).parameters
+    return {name: parameter.default for name, parameter in sorted(parameters.items())}
 
 
 def growth_settings(estimator: Any, training: Training) -> Settings:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import BaseEstimator
-from sklearn.utils._param_validation import validate_parameter_constraints
 
 from billhook import storage
 from billhook._threads import thread_count
 from billhook.estimators.fitted import Fitted
+from billhook.estimators.parameters import check_values, default_parameters
 
 # These follow from the schema, the classes and the trees, so a file cannot contradict them.
 _DERIVED = frozenset(
@@ -49,7 +49,7 @@ class Saving(BaseEstimator):  # type: ignore[misc]
             raise TypeError(
                 f"{kind.__name__} is a subclass, and a model file cannot hold its code. Use pickle."
             )
-        parameters = self.get_params(deep=False)
+        parameters = {name: getattr(self, name) for name in default_parameters(kind)}
         self._check_stored_parameters(parameters)
         attributes = self._attributes_to_store()
         model = storage.Stored(
@@ -81,7 +81,7 @@ class Saving(BaseEstimator):  # type: ignore[misc]
             for name, value in parameters.items()
             if name in _ALWAYS_PLAIN or not isinstance(value, storage.Description)
         }
-        validate_parameter_constraints(cls._parameter_constraints, plain, cls.__name__)
+        check_values(cls, plain)
 
     @classmethod
     def _from_store(cls, model: storage.Stored) -> Self:

@@ -207,6 +207,8 @@ class Classifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
         """
         fitted, table = self._encode(X)
         codes = fitted.predictor.classify(table, self._threads(table))
+        if fitted.codes_are_labels:
+            return codes.ravel()
         classes = fitted.classes or []
         if len(classes) == 1:
             return classes[0].take(codes.ravel())

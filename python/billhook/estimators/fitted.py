@@ -4,6 +4,7 @@ from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from billhook import _core, storage
@@ -40,6 +41,13 @@ class Fitted:
     @cached_property
     def predictor(self) -> _core.Predictor:
         return _core.Predictor(self.trees)
+
+    @cached_property
+    def codes_are_labels(self) -> bool:
+        """Whether there is one output, whose labels are 0, 1, 2 and so on as int64."""
+        (labels, *others) = self.classes or [np.empty(0)]
+        is_int64 = labels.dtype == np.int64 and not others
+        return is_int64 and np.array_equal(labels, np.arange(len(labels)))
 
     def nodes(self, owner: str) -> Nodes:
         """The first tree's arrays. `owner` is the estimator's name, for messages."""

@@ -80,9 +80,10 @@ impl Number for i64 {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Reading {
-    Never,
-    AsNumber,
-    AsLevel,
+    Never = 0,
+    // Odd, so that one bit says whether a column is read.
+    AsNumber = 1,
+    AsLevel = 3,
 }
 
 /// Where in a row of keys each column lies.
@@ -251,26 +252,26 @@ impl Keys {
         sparse.starts[self.rows.start] as usize..sparse.starts[self.rows.end] as usize
     }
 
-    /// Writes `key_of(position)` for each stored cell that has a slot; the rest stay the key of
+    /// Writes `key_of(position)` for each stored cell that is read; the rest stay the key of
     /// zero. Sparse keys lie by column, since most rows take the same path and so read the same
     /// columns.
     #[inline(always)]
     fn scatter(&mut self, slots: &Slots, sparse: SparseRows, key_of: impl Fn(usize) -> u32) {
         let (stored, ends) = (self.stored(sparse), &sparse.starts[self.rows.start + 1..]);
-        let (slot_of, mut wanted, mut row) = (&slots.of_column[..], [0; SIFTED_CELLS], 0);
+        let (readings, mut wanted, mut row) = (&slots.readings[..], [0; SIFTED_CELLS], 0);
         let batches = sparse.columns[stored.clone()].chunks(SIFTED_CELLS);
         for (columns, first) in batches.zip(stored.step_by(SIFTED_CELLS)) {
             // Sifting first takes no branch on a cell, nor on the end of a row.
             let mut kept = 0;
             for (at, &column) in columns.iter().enumerate() {
                 wanted[kept % SIFTED_CELLS] = at as u8;
-                kept += usize::from(slot_of[column as usize] != NO_SLOT);
+                kept += readings[column as usize] as usize & 1;
             }
             for at in wanted[..kept].iter().map(|&at| usize::from(at)) {
                 while ends[row] as usize <= first + at {
                     row += 1;
                 }
-                let slot = slot_of[columns[at] as usize] as usize;
+                let slot = slots.of(columns[at] as u32) as usize;
                 self.keys[slot * self.strides.slot + row] = key_of(first + at);
             }
         }

@@ -44,7 +44,8 @@ class Saving(BaseEstimator):  # type: ignore[misc]
         ----------
         path : str or path-like
         """
-        fitted, kind = self._fitted, type(self)
+        fitted = self._fitted
+        kind: type = type(self)
         if not kind.__module__.startswith("billhook."):
             raise TypeError(
                 f"{kind.__name__} is a subclass, and a model file cannot hold its code. Use pickle."

@@ -69,15 +69,26 @@ impl Criterion for Misclassification<'_> {
         sum
     }
 
-    /// At best, every row of the bin that the node gets wrong is put right.
+    /// At best, one side takes all of the bin's rows of some class and none of the majority's. Nor
+    /// can the bin add more than the weight that the node gets wrong in it.
     #[inline(always)]
     fn ceiling<V: Real>(&self, before: impl Side<V>, bin: &[V]) -> V {
         let after = Rest(self.total(), Union(before, bin));
-        let mut sum = self.divergence(before) + self.divergence(after);
-        for (_, majority) in self.outputs() {
-            sum = sum + (bin[WEIGHT] - bin[CHANNELS + majority]);
+        let mut by_weight = self.divergence(before) + self.divergence(after);
+        let mut by_class = by_weight.constant(0.0);
+        for (axes, &majority) in self.outputs() {
+            by_weight = by_weight + (bin[WEIGHT] - bin[CHANNELS + majority]);
+            let kept = [before.at(CHANNELS + majority), after.at(CHANNELS + majority)];
+            let [mut left, mut right] = kept;
+            for axis in axes.clone() {
+                if axis != majority {
+                    left = left.larger(before.at(CHANNELS + axis) + bin[CHANNELS + axis]);
+                    right = right.larger(after.at(CHANNELS + axis) + bin[CHANNELS + axis]);
+                }
+            }
+            by_class = by_class + (left - kept[0]) + (right - kept[1]);
         }
-        sum
+        by_weight.smaller(by_class)
     }
 
     #[inline(always)]

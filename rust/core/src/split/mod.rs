@@ -26,6 +26,7 @@ mod summary;
 mod survey;
 mod tally;
 mod thresholds;
+mod tiebreak;
 
 pub use divide::{Divider, Split};
 pub use draw::mix;

@@ -71,9 +71,14 @@ impl Standings {
         (self.tolerance, self.has_tiebreak, self.shuffle) = (tolerance, has_tiebreak, shuffle);
     }
 
-    /// Empty standings with the same rules and score to beat, for another thread.
+    /// Empty standings with the same rules and score to beat.
     pub fn fork(&self) -> Self {
         Self { near: Vec::new(), levels: Vec::new(), ..*self }
+    }
+
+    /// Empty standings in which the tiebreak is the score.
+    pub fn for_tiebreak(&self) -> Self {
+        Self { best: f64::MIN, has_tiebreak: false, ..self.fork() }
     }
 
     pub fn tolerance(&self) -> f64 {

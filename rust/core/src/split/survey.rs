@@ -14,6 +14,7 @@ use super::sparse::SparseSearch;
 use super::standings::Standings;
 use super::subsets::Subsets;
 use super::thresholds::Thresholds;
+use super::tiebreak;
 use crate::criterion::{Criterion, Medians};
 use crate::{Result, memory};
 
@@ -164,7 +165,10 @@ impl<'a, C: Criterion> Survey<'a, C> {
         let lineup = all.unwrap_or(lineup);
         let by_cells = medians.is_none() && !site.plan.method.random_splitter;
         if by_cells && site.plan.kernel != Some(Kernel::Sorted) && !scanner.standings.keep_all {
-            thresholds.search(scanner, site, &lineup.groups)?;
+            match scanner.judge.criterion.tiebreaker() {
+                Some(gini) => tiebreak::search(thresholds, scanner, gini, (site, &lineup.groups)),
+                None => thresholds.search(scanner, site, &lineup.groups),
+            }?;
         } else {
             for &column in &lineup.dense {
                 plain.search_dense(scanner, site, column, *medians)?;

@@ -1,0 +1,41 @@
+//! Thresholds under a criterion whose gains mostly tie at zero.
+//!
+//! Bounds cannot close a bin whose cuts all tie with the best. So the search first asks only for
+//! cuts that gain something. If there are none, it is a search under the criterion that breaks ties.
+
+use super::group::Group;
+use super::plan::Site;
+use super::scanner::{Judge, Scanner};
+use super::standings::Candidate;
+use super::thresholds::Thresholds;
+use crate::Result;
+use crate::criterion::Criterion;
+
+pub fn search(
+    thresholds: &mut Thresholds,
+    Scanner { judge, standings }: &mut Scanner<impl Criterion>,
+    tiebreaker: &impl Criterion,
+    (site, groups): (&Site, &[Group]),
+) -> Result<()> {
+    let mut gainful = standings.fork();
+    // Bounds are allowed one tolerance of their own, and zero must stay clear of that too.
+    gainful.expect(3.0 * standings.tolerance());
+    thresholds.search(&mut Scanner { judge, standings: &mut gainful }, site, groups)?;
+    if !gainful.near.is_empty() || standings.floor() > 0.0 {
+        return gainful.near.into_iter().try_for_each(|candidate| standings.enter(candidate));
+    }
+    let Judge { leaf, columns, directions, bounds, .. } = **judge;
+    let judge = &Judge {
+        criterion: tiebreaker,
+        loss: tiebreaker.loss(),
+        leaf,
+        columns,
+        directions,
+        bounds,
+    };
+    let mut tied = standings.for_tiebreak();
+    thresholds.search(&mut Scanner { judge, standings: &mut tied }, site, groups)?;
+    tied.near.into_iter().try_for_each(|candidate| {
+        standings.enter(Candidate { gain: 0.0, score: 0.0, tiebreak: candidate.gain, ..candidate })
+    })
+}

@@ -438,6 +438,14 @@ def test_a_few_rows_of_a_large_dictionary(labels, convert):
     assert np.isnan(cells(schema.encode(frame([-1] * 9)))).all()
 
 
+@pytest.mark.parametrize("kind", [pa.string_view(), pa.binary_view()])
+def test_a_slice_of_a_large_dictionary_of_views(kind):
+    labels = pa.array([f"id {at:04}" for at in range(3000)], kind)
+    table = pa.table({"a": pa.DictionaryArray.from_arrays(np.arange(3000, dtype="i4"), labels)})
+    schema, _ = Schema.learn(table)
+    assert cells(schema.encode(table.slice(5, 20)))[:, 0].tolist() == list(range(5, 25))
+
+
 def test_many_levels_are_factorised_exactly():
     ids = np.random.default_rng(0).integers(30_000, size=70_000)
     text = np.char.add("customer number ", np.char.zfill(ids.astype(str), 5))

@@ -8,9 +8,6 @@ from numpy.typing import NDArray
 from billhook import _core
 from billhook.schema.cells import Codes, Labels, Texts
 
-_FEW_LABELS = 1024
-"""Up to here, reading a dictionary's labels costs less than finding which are in use."""
-
 
 def factorize(values: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[Any]]:
     """Codes and distinct values of a vector of fixed width. Bits are compared: -0.0 is not 0.0."""
@@ -32,17 +29,6 @@ def factorize_texts(cells: Texts) -> Labels:
     codes, labels = _core.factorize_texts(cells.labels)
     return Labels(
         codes if cells.codes is None else recode(cells.codes, codes), labels, cells.origin
-    )
-
-
-def drop_unused(codes: Codes, labels: Any) -> tuple[Codes, Any]:
-    """A few rows keep their whole table's dictionary, which they should not have to pay for."""
-    if len(labels) <= 2 * len(codes) + _FEW_LABELS:
-        return codes, labels
-    new_codes, kept = factorize(codes)
-    is_label = kept >= 0
-    return recode(new_codes, np.where(is_label, is_label.cumsum() - 1, -1)), labels.take(
-        kept[is_label]
     )
 
 

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from billhook.schema.cells import (
     Cells,
-    Codes,
     Labels,
     Origin,
     Quantities,
@@ -16,7 +15,6 @@ from billhook.schema.cells import (
     Times,
     all_missing,
 )
-from billhook.schema.factorize import drop_unused
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import Source, check_names, check_shape, unsupported
 
@@ -54,14 +52,14 @@ def read_chunks(array: Any, subject: str) -> Cells | Texts:
     if kind.id in _TEXTS:
         return Texts(None, array)
     if kind.id in _BYTES:
-        return _read_dictionary(array.dictionary_encode())._replace(origin="text")
+        return _read_dictionary(array.dictionary_encode(), "text")
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         if not array.null_count:
             return Quantities(_to_numpy(array))
         filled = array.fill_null(pa.scalar(0).cast(kind))
         return Quantities(_to_numpy(filled), _to_numpy(array.is_null()))
     if pa.types.is_dictionary(kind) and not pa.types.is_nested(kind.value_type):
-        return _read_dictionary(array)
+        return _read_dictionary(array, "category")
     if pa.types.is_timestamp(kind):
         return Times(_to_numpy(array), "datetime", kind.tz)
     if pa.types.is_date(kind):
@@ -89,17 +87,12 @@ def _to_numpy(array: Any) -> np.ndarray[Any, Any]:
     return array.to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
 
 
-def _read_dictionary(array: Any) -> Labels | Texts:
+def _read_dictionary(array: Any, origin: Origin) -> Labels | Texts:
     array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     codes = array.indices
     if codes.null_count or pa.types.is_unsigned_integer(codes.type):
         codes = codes.cast(pa.int32()).fill_null(-1)
-    if array.type.ordered:
-        return _coded(_to_numpy(codes), array.dictionary, "ordered")
-    return _coded(*drop_unused(_to_numpy(codes), array.dictionary), "category")
-
-
-def _coded(codes: Codes, labels: Any, origin: Origin) -> Labels | Texts:
+    labels, origin = array.dictionary, "ordered" if array.type.ordered else origin
     if labels.type.id in _TEXTS:
-        return Texts(codes, pa.chunked_array([labels]), origin)
-    return Labels(codes, labels.to_pylist(), origin)
+        return Texts(_to_numpy(codes), pa.chunked_array([labels]), origin)
+    return Labels(_to_numpy(codes), labels.to_pylist(), origin)

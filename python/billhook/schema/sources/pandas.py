@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from billhook.schema import clock
-from billhook.schema.cells import Cells, Codes, Labels, Origin, Quantities, Texts, Times
-from billhook.schema.factorize import drop_unused
+from billhook.schema.cells import Cells, Labels, Origin, Quantities, Texts, Times
+from billhook.schema.factorize import factorize, recode
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import Source, check_names, check_shape, is_best_whole
 from billhook.schema.sources.sparse import open_matrix
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _WIDE = 256
+_FEW_LABELS = 1024
+"""Up to here, reading all of a dtype's categories costs less than finding which are in use."""
 
 
 def open_frame(frame: Any, subject: str, allow_vector: bool) -> Source:
@@ -68,7 +70,15 @@ def _to_list(index: Any) -> Any:
     return index.tolist() if (texts := _arrow_texts(index)) is None else texts.to_pylist()
 
 
-def _coded(codes: Codes, labels: Any, origin: Origin) -> Labels | Texts:
+def _read_categories(array: Any) -> Labels | Texts:
+    codes, labels = array.codes, array.categories
+    if not array.ordered and len(labels) > 2 * len(codes) + _FEW_LABELS:
+        # A few rows keep their whole table's categories, which they should not have to pay for.
+        codes, kept = factorize(codes)
+        is_label = kept >= 0
+        codes = recode(codes, np.where(is_label, is_label.cumsum() - 1, -1))
+        labels = labels.take(kept[is_label])
+    origin: Origin = "ordered" if array.ordered else "category"
     if (texts := _arrow_texts(labels)) is not None:
         return Texts(codes, texts, origin)
     return Labels(codes, labels.tolist(), origin)
@@ -78,9 +88,7 @@ def read_array(array: Any, subject: str) -> Cells | Texts:
     if isinstance(array, np.ndarray):
         return read_vector(array, subject)
     if isinstance(array, pd.Categorical):
-        if array.ordered:
-            return _coded(array.codes, array.categories, "ordered")
-        return _coded(*drop_unused(array.codes, array.categories), "category")
+        return _read_categories(array)
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         from billhook.schema.sources.arrow import read_chunks
 

@@ -8,6 +8,7 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
+import billhook as bh
 from billhook import _core
 from tests.problems import (
     CRITERIA,
@@ -107,3 +108,12 @@ def test_bounds_hold_on_lopsided_data(flaw, problem, limits, kernel):
         expected = problem.fit()
     with forced(kernel=kernel):
         assert_same_splits(problem.fit(), expected)
+
+
+@pytest.mark.parametrize("kernel", [None, "histogram", "sorted"])
+@pytest.mark.parametrize(("weight", "threshold"), [(1e-13, 3.5), (1.2e-12, 1.5), (1e-11, 1.5)])
+def test_a_misclassification_gain_counts_once_it_exceeds_the_tolerance(weight, threshold, kernel):
+    X, y, weights = np.arange(1.0, 7)[:, None], [1, 0, 1, 0, 0, 0], [weight, 1, 0.5, 1, 1, 1]
+    with forced(kernel=kernel):
+        model = bh.DecisionTreeClassifier(criterion="misclassification").fit(X, y, weights)
+    assert model.tree_.threshold[0] == threshold

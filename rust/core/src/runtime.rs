@@ -129,7 +129,8 @@ impl Context<'_> {
         }
     }
 
-    /// rayon may be called directly only when this is more than one.
+    /// rayon may be called directly only when this is more than one, in a job whose caller
+    /// [`Caller::Waits`]. Anywhere else it would reach the global pool.
     pub fn threads(&self) -> usize {
         self.threads
     }

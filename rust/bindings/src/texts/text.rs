@@ -26,6 +26,7 @@ pub struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
+    /// No text has this head: a length of zero, and a first byte that is not.
     pub const NULL: Self = Self { head: 1, bytes: None };
 
     /// The first `len` bytes of `window`, which is quicker to read if it runs on past them.

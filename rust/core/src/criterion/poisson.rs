@@ -14,6 +14,7 @@ use crate::vector::Real;
 /// A side's sum below this share of the node's is the rounding of a sum of zeros.
 const ZERO_SHARE: f64 = 1e-12;
 
+/// Read by `moment_statistics!`. Poisson has no narrow form, even for one output.
 const NARROW: bool = false;
 
 #[derive(Clone, Copy)]

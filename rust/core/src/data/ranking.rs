@@ -231,7 +231,7 @@ mod tests {
         let mut rng = rand_xoshiro::SplitMix64::seed_from_u64(0);
         let specials = [0.0, -0.0, f64::NAN, f64::MAX, f64::MIN, 5e-324, 1.0, 1.0 + f64::EPSILON];
         for (rows, range) in
-            [(1, 3), (9, 3), (300, 1000), (9000, 50), (9000, 1 << 30), (150_000, 1 << 30)]
+            [(1, 3), (9, 3), (300, 1000), (9000, 50), (9000, 1 << 30), (300_000, 1 << 30)]
         {
             let mut draw = |_| match rng.random_range(0..40) {
                 special @ 0..8 => specials[special],
@@ -243,7 +243,7 @@ mod tests {
 
     #[test]
     fn keys_that_fill_their_range_are_ranked() {
-        for (rows, bits) in [(300, 32), (300, 40), (100_000, 13), (100_000, 32), (100_000, 45)] {
+        for (rows, bits) in [(300, 32), (300, 40), (300_000, 13), (300_000, 32), (300_000, 45)] {
             let most = (1_u64 << bits) - 1;
             let offset = |row| if row == 0 { most } else { crate::split::mix(row, 0) & most };
             let value = |offset| f64::from_bits(1f64.to_bits() + offset);

@@ -17,11 +17,17 @@ pub fn search(
     tiebreaker: &impl Criterion,
     (site, groups): (&Site, &[Group]),
 ) -> Result<()> {
-    let mut gainful = standings.fork();
-    // Bounds are allowed one tolerance of their own, and zero must stay clear of that too.
-    gainful.expect(3.0 * standings.tolerance());
+    let (mut gainful, tolerance) = (standings.fork(), standings.tolerance());
+    // Gains up to the tolerance tie with zero, so the floor goes just above it.
+    let clear = 2.001 * tolerance;
+    gainful.expect(clear);
     thresholds.search(&mut Scanner { judge, standings: &mut gainful }, site, groups)?;
-    if !gainful.near.is_empty() || standings.floor() > 0.0 {
+    let best = gainful.near.iter().map(|near| near.gain).reduce(f64::max);
+    if best.is_some_and(|best| best < clear) || (0.0..clear).contains(&standings.floor()) {
+        // Very uneven weights: the best gain may tie with some of those under the floor.
+        return thresholds.search(&mut Scanner { judge, standings }, site, groups);
+    }
+    if best.is_some() || standings.floor() > 0.0 {
         return gainful.near.into_iter().try_for_each(|candidate| standings.enter(candidate));
     }
     let Judge { leaf, columns, directions, bounds, .. } = **judge;

@@ -19,7 +19,7 @@ pub const MISSING_KEY: u32 = level_key(MISSING_CODE);
 pub const LEAST_KEY: u32 = level_key(0);
 
 const NO_SLOT: u32 = u32::MAX;
-/// Their places are bytes.
+/// Sparse cells are sifted in batches of this many, so that a place in one fits a `u8`.
 const SIFTED_CELLS: usize = 256;
 
 #[inline(always)]

@@ -1,19 +1,22 @@
-//! Prediction: rows become [`keys`], trees become [`steps`], and a [`walk`] joins the two.
+//! Prediction: rows become a [`block`] of keys, trees become [`steps`], and a [`walk`] joins the two.
 //!
 //! Each row's values are summed in the order of the trees, so no result depends on the batch or on
 //! the number of threads.
 
-mod keys;
+mod block;
+mod key;
 mod paths;
+mod slots;
 mod steps;
 mod walk;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-pub(super) use keys::reject_infinities;
-use keys::{Keys, Slots};
+use block::Keys;
+pub(super) use block::reject_infinities;
 pub use paths::Paths;
+use slots::Slots;
 use steps::{Outcome, Program};
 use walk::{WALKERS, Walkers};
 

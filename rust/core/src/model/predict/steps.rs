@@ -6,7 +6,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::keys::{LEAST_KEY, MISSING_KEY, Number, Slots, UNSEEN_KEY, level_key};
+use super::key::{LEAST_KEY, MISSING_KEY, Number, UNSEEN_KEY, level_key};
+use super::slots::Slots;
 use crate::model::{MAX_LEVELS, Rule, Test, Tree, Values};
 use crate::{Error, Result, memory};
 

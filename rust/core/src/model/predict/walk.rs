@@ -7,7 +7,7 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::dispatch;
 
-use super::keys::Keys;
+use super::block::Keys;
 use super::steps::{Program, Step};
 use crate::vector;
 

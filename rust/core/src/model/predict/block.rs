@@ -1,130 +1,17 @@
-//! A block of rows as 32-bit keys, so that one walk serves every layout and type of column.
-//!
-//! A number's key is its nearest `f32`, as an integer in the same order. Rounding can merge two
-//! numbers but never swaps them, so only a key equal to a threshold's leaves the side in doubt.
-//! A level's key is even, and the bounds that it meets are odd, so levels are never in doubt.
+//! A block of rows as keys, so that one walk serves every layout of table.
 
 use std::ops::Range;
 
 use fearless_simd::dispatch;
 use ndarray::{ArrayView1, ArrayView2, s};
 
-use crate::data::{Base, Column, MISSING_CODE, SparseRows, Table, UNSEEN_CODE};
-use crate::model::{MAX_LEVELS, Test, Tree};
+use super::key::{Number, level_key};
+use super::slots::{Reading, Slots};
+use crate::data::{Base, Column, SparseRows, Table};
 use crate::{Error, Result, memory, vector};
 
-pub const UNSEEN_KEY: u32 = level_key(UNSEEN_CODE);
-pub const MISSING_KEY: u32 = level_key(MISSING_CODE);
-/// No number or known level has a key below this.
-pub const LEAST_KEY: u32 = level_key(0);
-
-const NO_SLOT: u32 = u32::MAX;
 /// Sparse cells are sifted in batches of this many, so that a place in one fits a `u8`.
 const SIFTED_CELLS: usize = 256;
-
-#[inline(always)]
-pub const fn level_key(code: i32) -> u32 {
-    let rank = code.wrapping_sub(UNSEEN_CODE) as u32;
-    2 * if rank < MAX_LEVELS + 2 { rank } else { MAX_LEVELS + 2 }
-}
-
-pub trait Number: Copy {
-    fn rounded(self) -> f32;
-
-    fn infinite(self) -> bool;
-
-    #[inline(always)]
-    fn key(self) -> u32 {
-        // Adding zero turns -0.0 into 0.0.
-        let number = self.rounded() + 0.0;
-        let flips = (number.to_bits().cast_signed() >> 31).cast_unsigned() | 1 << 31;
-        if number.is_nan() { MISSING_KEY } else { number.to_bits() ^ flips }
-    }
-}
-
-impl Number for f32 {
-    #[inline(always)]
-    fn rounded(self) -> f32 {
-        self
-    }
-
-    #[inline(always)]
-    fn infinite(self) -> bool {
-        self.abs() == f32::INFINITY
-    }
-}
-
-impl Number for f64 {
-    #[inline(always)]
-    fn rounded(self) -> f32 {
-        self as f32
-    }
-
-    #[inline(always)]
-    fn infinite(self) -> bool {
-        self.abs() == f64::INFINITY
-    }
-}
-
-impl Number for i64 {
-    #[inline(always)]
-    fn rounded(self) -> f32 {
-        (self as f64).rounded()
-    }
-
-    #[inline(always)]
-    fn infinite(self) -> bool {
-        false
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Reading {
-    Never = 0,
-    // Odd, so that one bit says whether a column is read.
-    AsNumber = 1,
-    AsLevel = 3,
-}
-
-/// Where in a row of keys each column lies.
-pub struct Slots {
-    readings: Vec<Reading>,
-    has_levels: bool,
-    of_column: Vec<u32>,
-    /// The column of each slot. There is at least one, which leaves read and ignore.
-    columns: Vec<u32>,
-}
-
-impl Slots {
-    pub fn new<'a>(n_columns: usize, trees: impl Iterator<Item = &'a Tree>) -> Result<Self> {
-        let mut readings = memory::filled(n_columns, Reading::Never)?;
-        for rule in trees.flat_map(|tree| &tree.nodes).filter_map(|node| node.rule.as_ref()) {
-            let numeric = matches!(rule.test, Test::AtMost(_));
-            let reading = if numeric { Reading::AsNumber } else { Reading::AsLevel };
-            let before = std::mem::replace(&mut readings[rule.feature as usize], reading);
-            if before != Reading::Never && before != reading {
-                return Err(Error::invalid("a column is split both as numbers and as levels"));
-            }
-        }
-        // Converting whole rows is quicker than picking from them, unless most is never read.
-        let is_read = |column: usize| readings[column] != Reading::Never;
-        let whole = 3 * (0..n_columns).filter(|&column| is_read(column)).count() >= n_columns;
-        let (mut of_column, mut columns) = (memory::filled(n_columns, NO_SLOT)?, Vec::new());
-        for column in (0..n_columns).filter(|&column| whole || column == 0 || is_read(column)) {
-            of_column[column] = columns.len() as u32;
-            memory::push(&mut columns, column as u32)?;
-        }
-        Ok(Self { has_levels: readings.contains(&Reading::AsLevel), readings, of_column, columns })
-    }
-
-    pub fn width(&self) -> usize {
-        self.columns.len()
-    }
-
-    pub fn of(&self, column: u32) -> u32 {
-        self.of_column[column as usize]
-    }
-}
 
 /// The keys of some rows, which lie by row or by column as the table does. One value serves one
 /// table, block after block.
@@ -200,7 +87,7 @@ impl Keys {
             }
             let keys = match reading {
                 Reading::Never => &mut [],
-                _ => &mut keys[slots.of_column[column] as usize * self.strides.slot..],
+                _ => &mut keys[slots.of(column as u32) as usize * self.strides.slot..],
             };
             let sink = Sink { keys, stride: self.strides.row };
             suspect |= match (table.column(column), reading) {

@@ -1,0 +1,85 @@
+//! The threads that one call borrows.
+//!
+//! rayon's global pool hangs in a forked child, so pools are owned here, and belong to the process
+//! that made them. A call has its pool to itself: stopping one call never waits for another.
+
+use std::sync::{Mutex, PoisonError, mpsc};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::{Context, Poll};
+use crate::Result;
+
+/// Handing a job to a pool takes about as long as this many simple steps...
+const LEAST_HANDED_WORK: usize = 100_000;
+/// ...and calling helpers to one as long as this many.
+const LEAST_HELPED_WORK: usize = 40_000;
+
+static IDLE_POOLS: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
+
+/// What the calling thread does while a job runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caller {
+    /// It only polls, and the job runs in the pool, where it may use rayon as it likes.
+    Waits,
+    /// It runs the job, and the pool helps with each [`Context::map`], which must then be the job's
+    /// only use of threads. That spares two of three wakings, which short jobs notice.
+    Works,
+}
+
+/// The threads lent to one call. Make and drop it while no other thread can fork.
+pub struct Workers {
+    pool: Option<ThreadPool>,
+    caller: Caller,
+}
+
+impl Workers {
+    /// `work` is a rough count of steps. Where threads cannot be had, the job runs inline.
+    pub fn new(threads: usize, work: usize, caller: Caller) -> Self {
+        let (pooled, least_work) = match caller {
+            Caller::Waits => (threads, LEAST_HANDED_WORK),
+            Caller::Works => (threads.saturating_sub(1), LEAST_HELPED_WORK),
+        };
+        let is_shared = threads > 1 && work >= least_work;
+        Self { pool: is_shared.then(|| Self::borrow_pool(pooled)).flatten(), caller }
+    }
+
+    fn borrow_pool(threads: usize) -> Option<ThreadPool> {
+        let mut idle = IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+        let process = std::process::id();
+        let fits = |(owner, pool): &(u32, ThreadPool)| {
+            *owner == process && pool.current_num_threads() == threads
+        };
+        match idle.iter().position(fits) {
+            Some(at) => Some(idle.swap_remove(at).1),
+            None => ThreadPoolBuilder::new().num_threads(threads).build().ok(),
+        }
+    }
+
+    /// Runs `job`, calling `poll` on this thread about twenty times a second.
+    pub fn run<T: Send>(
+        &self,
+        poll: Poll,
+        job: impl FnOnce(&Context) -> Result<T> + Send,
+    ) -> Result<T> {
+        let (Some(pool), Caller::Waits) = (&self.pool, self.caller) else {
+            return job(&Context::on_caller(self.pool.as_ref(), poll));
+        };
+        let context = &Context::in_pool(pool);
+        let (sender, receiver) = mpsc::channel();
+        let outcome = pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(job(context))));
+            context.wait_for(&receiver, poll)
+        });
+        outcome.expect("a job that panics does so through its scope")
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        if let Some(pool) = self.pool.take() {
+            let mut idle = IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+            idle.push((std::process::id(), pool));
+        }
+    }
+}

@@ -105,6 +105,19 @@ def test_integers_too_fine_for_float32_keep_their_sides(start):
         np.testing.assert_array_equal(bh.DecisionTreeRegressor().fit(X, y).predict(X), y)
 
 
+def test_a_pandas_frame_predicts_alike_however_its_columns_are_stored():
+    rng = np.random.default_rng(0)
+    dtypes = ["f8", "f4", "i8", "bool", "u1", "category", "Int64"] * 4
+    cells = rng.integers(3, size=(400, len(dtypes)))
+    mixed = pd.DataFrame(cells).astype(dict(enumerate(dtypes))).rename(columns=str)
+    model = bh.DecisionTreeRegressor(categorical_features=["2"]).fit(mixed, rng.normal(size=400))
+    expected = model.apply(mixed.astype(object))
+    merged = mixed.copy()
+    for frame in (mixed, merged, merged.iloc[:, ::-1].copy().iloc[:, ::-1]):
+        np.testing.assert_array_equal(model.apply(frame), expected)
+        np.testing.assert_array_equal(model.apply(frame[5::3]), expected[5::3])
+
+
 def test_a_forest_grows_on_from_integers():
     rng = np.random.default_rng(0)
     X, y = rng.integers(-50, 50, (300, 4)), rng.normal(size=300)

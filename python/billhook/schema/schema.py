@@ -18,7 +18,7 @@ from billhook.schema.levels import Matcher
 from billhook.schema.limits import MAX_ROWS
 from billhook.schema.marks import read_marks
 from billhook.schema.quantities import CORE_FLOATS, FLOAT64, to_base, to_floats, to_numbers
-from billhook.schema.sources import open_table
+from billhook.schema.sources import Source, open_table
 from billhook.schema.stored import Layout, layout_from_json, layout_to_json
 
 _FEW_ROWS = 8
@@ -44,6 +44,7 @@ class Schema:
             for at, column in layout.others.items()
             if column.is_categorical or column.kind in TIME_KINDS
         ]
+        self._empty = [at for at, column in layout.others.items() if column.kind == "empty"]
         self._has_times = len(self._not_numbers) > len(self.levels)
         self._is_plain = layout.names is None and not self._not_numbers
 
@@ -51,7 +52,7 @@ class Schema:
     def learn(cls, X: Any, categorical_features: Any = "from_dtype") -> tuple[Self, Table]:
         """Reads a training table. Its float columns are borrowed, not copied."""
         source = open_table(X)
-        n_rows, n_columns, feature_names, _, matrix, _ = source
+        n_rows, n_columns, feature_names, _, matrix, *_ = source
         marked = read_marks(categorical_features, n_columns, feature_names)
         if matrix is None:
             usual, singles = column_of(FLOAT64), list(range(n_columns))
@@ -88,9 +89,9 @@ class Schema:
                 and 0 < n_rows <= MAX_ROWS
                 and X.flags.aligned
             ):
-                return tuple.__new__(Table, (n_rows, n_columns, X, {}, None))
+                return tuple.__new__(Table, (n_rows, n_columns, X, {}, None, ()))
         source = open_table(X)
-        n_rows, n_columns, feature_names, _, matrix, list_rows = source
+        n_rows, n_columns, feature_names, _, matrix, list_rows, _ = source
         if feature_names != self.feature_names:
             names.check_names(feature_names, self.feature_names, owner)
         if n_columns != self.n_columns:
@@ -98,23 +99,33 @@ class Schema:
         if self._layout.numbering:
             names.check_numbering(names.read_numbering(X), self._layout.numbering)
         if matrix is None and list_rows and n_rows <= _FEW_ROWS and not self._has_times:
-            base = encode_rows(list_rows(), self._finders)
-            if base is not None:
-                return Table(n_rows, n_columns, base, {}, self.feature_names)
+            rows = encode_rows(list_rows(), self._finders)
+            if rows is not None:
+                return Table(n_rows, n_columns, rows, {}, self.feature_names)
+        blocks = [(positions, to_numbers(values)) for positions, values in source.blocks]
+        columns = self._encode_singles(source, n_jobs)
+        base = to_base(matrix, to_numbers)
+        return Table(n_rows, n_columns, base, columns, self.feature_names, blocks)
+
+    def _encode_singles(self, source: Source, n_jobs: int | None) -> dict[int, Any]:
+        """The columns that the source's matrix and blocks do not give as the core needs them."""
         usual, others, matchers = self._layout.usual, self._layout.others, self._matchers
+        singles = self._not_numbers
+        if source.matrix is None:
+            rest = set(range(self.n_columns)).difference(*(at for at, _ in source.blocks))
+            singles = sorted(rest.union(singles, self._empty))
         columns: dict[int, Any] = {}
         threads = thread_count(n_jobs) if matchers else 1
-        for at in range(n_columns) if matrix is None else self._not_numbers:
+        for at in singles:
             column, subject = others.get(at, usual), _subject(self.feature_names, at)
             if at in matchers:
-                columns[at] = encode_levels(
-                    source.fetch(at, subject), matchers[at], subject, threads
-                )
+                cells = source.fetch(at, subject)
+                columns[at] = encode_levels(cells, matchers[at], subject, threads)
             elif column.kind == "empty":
-                columns[at] = blank(n_rows)
+                columns[at] = blank(source.n_rows)
             else:
                 columns[at] = encode_floats(source.read(at, subject), column, subject)
-        return Table(n_rows, n_columns, to_base(matrix, to_numbers), columns, self.feature_names)
+        return columns
 
     def column(self, at: int) -> Column:
         """One column's record. On a very wide table this is cheaper than `columns`."""

@@ -5,11 +5,28 @@ use std::collections::BTreeMap;
 use billhook_core::data::{Base, Column, Dataset, Kind, Ranked, SparseRows, Table, Targets};
 use billhook_core::runtime::Context;
 use billhook_core::split::Kernel;
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::exceptions::PyValueError;
+use numpy::ndarray::{ArrayView, Dimension};
+use numpy::{Element, Ix1, Ix2, PyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::gate::{Gate, to_python};
+
+/// A table's array. rust-numpy's tracked borrows check each view against all others of the same
+/// owner, which is quadratic for the columns of a frame.
+struct Cells<'py, T, D>(Bound<'py, PyArray<T, D>>);
+
+impl<'py, T: Element, D: Dimension> Cells<'py, T, D> {
+    fn of(object: Borrowed<'_, 'py, PyAny>) -> Option<Self> {
+        object.cast().ok().map(|array| Self(array.to_owned()))
+    }
+
+    fn view(&self) -> ArrayView<'_, T, D> {
+        // SAFETY: billhook writes only to arrays that it has just made. As with NumPy's own
+        // routines, the caller must not change a table while a call reads it.
+        unsafe { self.0.as_array() }
+    }
+}
 
 #[derive(FromPyObject)]
 struct BorrowedSparse<'py>(
@@ -19,17 +36,17 @@ struct BorrowedSparse<'py>(
 );
 
 enum BorrowedBase<'py> {
-    F32(PyReadonlyArray2<'py, f32>),
-    F64(PyReadonlyArray2<'py, f64>),
-    I64(PyReadonlyArray2<'py, i64>),
+    F32(Cells<'py, f32, Ix2>),
+    F64(Cells<'py, f64, Ix2>),
+    I64(Cells<'py, i64, Ix2>),
     Sparse(BorrowedSparse<'py>),
 }
 
 enum BorrowedColumn<'py> {
-    F32(PyReadonlyArray1<'py, f32>),
-    F64(PyReadonlyArray1<'py, f64>),
-    I64(PyReadonlyArray1<'py, i64>),
-    Codes(PyReadonlyArray1<'py, i32>),
+    F32(Cells<'py, f32, Ix1>),
+    F64(Cells<'py, f64, Ix1>),
+    I64(Cells<'py, i64, Ix1>),
+    Codes(Cells<'py, i32, Ix1>),
 }
 
 // A derived extraction would build an exception for each variant that it passes over, which costs
@@ -38,10 +55,10 @@ impl<'py> FromPyObject<'_, 'py> for BorrowedBase<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        (object.extract().map(Self::F64))
-            .or_else(|_| object.extract().map(Self::F32))
-            .or_else(|_| object.extract().map(Self::I64))
-            .or_else(|_| object.extract().map(Self::Sparse))
+        (Cells::of(object).map(Self::F64))
+            .or_else(|| Cells::of(object).map(Self::F32))
+            .or_else(|| Cells::of(object).map(Self::I64))
+            .map_or_else(|| object.extract().map(Self::Sparse), Ok)
     }
 }
 
@@ -49,20 +66,35 @@ impl<'py> FromPyObject<'_, 'py> for BorrowedColumn<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        (object.extract().map(Self::F64))
-            .or_else(|_| object.extract().map(Self::F32))
-            .or_else(|_| object.extract().map(Self::I64))
-            .or_else(|_| object.extract().map(Self::Codes))
+        (Cells::of(object).map(Self::F64))
+            .or_else(|| Cells::of(object).map(Self::F32))
+            .or_else(|| Cells::of(object).map(Self::I64))
+            .or_else(|| Cells::of(object).map(Self::Codes))
+            .ok_or_else(|| PyTypeError::new_err("a column must be a vector of numbers or codes"))
+    }
+}
+
+impl BorrowedBase<'_> {
+    fn view(&self) -> PyResult<Base<'_>> {
+        Ok(match self {
+            Self::F32(matrix) => Base::F32(matrix.view()),
+            Self::F64(matrix) => Base::F64(matrix.view()),
+            Self::I64(matrix) => Base::I64(matrix.view()),
+            Self::Sparse(BorrowedSparse(starts, columns, values)) => {
+                let (starts, columns) = (starts.as_slice()?, columns.as_slice()?);
+                Base::Sparse(SparseRows { starts, columns, values: values.view() })
+            }
+        })
     }
 }
 
 impl BorrowedColumn<'_> {
     fn view(&self) -> Column<'_> {
         match self {
-            Self::F32(values) => Column::F32(values.as_array()),
-            Self::F64(values) => Column::F64(values.as_array()),
-            Self::I64(values) => Column::I64(values.as_array()),
-            Self::Codes(codes) => Column::Codes(codes.as_array()),
+            Self::F32(values) => Column::F32(values.view()),
+            Self::F64(values) => Column::F64(values.view()),
+            Self::I64(values) => Column::I64(values.view()),
+            Self::Codes(codes) => Column::Codes(codes.view()),
         }
     }
 }
@@ -74,22 +106,19 @@ pub struct BorrowedTable<'py> {
     base: Option<BorrowedBase<'py>>,
     columns: BTreeMap<usize, BorrowedColumn<'py>>,
     names: Option<Bound<'py, PyAny>>,
+    blocks: Vec<(Vec<usize>, BorrowedBase<'py>)>,
 }
 
 impl<'py> BorrowedTable<'py> {
     pub fn view(&self) -> PyResult<Table<'_>> {
-        let base = match &self.base {
-            None => Base::None,
-            Some(BorrowedBase::F32(matrix)) => Base::F32(matrix.as_array()),
-            Some(BorrowedBase::F64(matrix)) => Base::F64(matrix.as_array()),
-            Some(BorrowedBase::I64(matrix)) => Base::I64(matrix.as_array()),
-            Some(BorrowedBase::Sparse(BorrowedSparse(starts, columns, values))) => {
-                let (starts, columns) = (starts.as_slice()?, columns.as_slice()?);
-                Base::Sparse(SparseRows { starts, columns, values: values.view() })
-            }
-        };
-        let columns = self.columns.iter().map(|(&at, column)| (at, column.view()));
-        Table::new((self.n_rows, self.n_columns), base, columns.collect()).map_err(to_python)
+        let base = self.base.as_ref().map_or(Ok(Base::None), BorrowedBase::view)?;
+        let mut columns = Vec::new();
+        for (positions, block) in &self.blocks {
+            let block = block.view()?;
+            columns.extend(positions.iter().copied().zip((0..).map_while(|at| block.column(at))));
+        }
+        columns.extend(self.columns.iter().map(|(&at, column)| (at, column.view())));
+        Table::new((self.n_rows, self.n_columns), base, columns).map_err(to_python)
     }
 
     /// A gate for a job on this table that takes about `steps` for each row.

@@ -13,7 +13,6 @@ from billhook.schema.sources.source import Source, check_names, check_shape, is_
 from billhook.schema.sources.sparse import open_matrix
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
-_WIDE = 256
 _FEW_LABELS = 1024
 """Up to here, reading all of a dtype's categories costs less than finding which are in use."""
 
@@ -34,14 +33,14 @@ def open_frame(frame: Any, subject: str, allow_vector: bool) -> Source:
             return open_matrix(frame.sparse.to_coo(), subject)._replace(names=names)
 
     def read(at: int, subject: str) -> Cells | Texts:
-        array = store.iget_values(at)
-        if shape[1] > _WIDE and isinstance(array, np.ndarray) and array.dtype.kind in "fi":
-            # The binding checks each borrowed view against all others of the same owner, which is
-            # quadratic for the columns of one block. This gives each an owner of its own.
-            array = np.asarray(array.data)
-        return read_array(array, subject)
+        return read_array(store.iget_values(at), subject)
 
-    return Source(*shape, names, read)
+    blocks = [
+        (block.mgr_locs.as_array.tolist(), block.values.T)
+        for block, dtype in zip(store.blocks, dtypes, strict=True)
+        if _is_plain_number(dtype)
+    ]
+    return Source(*shape, names, read, blocks=blocks)
 
 
 def _array_of(series: Any) -> Any:

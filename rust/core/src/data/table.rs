@@ -126,6 +126,22 @@ pub enum Base<'a> {
     Sparse(SparseRows<'a>),
 }
 
+impl<'a> Base<'a> {
+    /// `None` unless the matrix is dense and has this column.
+    #[inline]
+    pub fn column(self, at: usize) -> Option<Column<'a>> {
+        fn of<T>(matrix: ArrayView2<T>, at: usize) -> Option<ArrayView1<T>> {
+            (at < matrix.ncols()).then(|| matrix.index_axis_move(Axis(1), at))
+        }
+        match self {
+            Self::F32(matrix) => of(matrix, at).map(Column::F32),
+            Self::F64(matrix) => of(matrix, at).map(Column::F64),
+            Self::I64(matrix) => of(matrix, at).map(Column::I64),
+            Self::None | Self::Sparse(_) => None,
+        }
+    }
+}
+
 pub struct Table<'a> {
     n_rows: usize,
     n_columns: usize,
@@ -135,6 +151,7 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
+    /// Of two `columns` at one position, the later counts.
     pub fn new(
         (n_rows, n_columns): (usize, usize),
         base: Base<'a>,
@@ -183,12 +200,7 @@ impl<'a> Table<'a> {
     /// `None` if the column is sparse.
     #[inline]
     pub fn column(&self, column: usize) -> Option<Column<'a>> {
-        self.singles.get(column).copied().flatten().or_else(|| match self.base {
-            Base::F32(matrix) => Some(Column::F32(matrix.index_axis_move(Axis(1), column))),
-            Base::F64(matrix) => Some(Column::F64(matrix.index_axis_move(Axis(1), column))),
-            Base::I64(matrix) => Some(Column::I64(matrix.index_axis_move(Axis(1), column))),
-            Base::None | Base::Sparse(_) => None,
-        })
+        self.singles.get(column).copied().flatten().or_else(|| self.base.column(column))
     }
 
     /// One cell, as [`Column::value`] gives it.

@@ -132,6 +132,15 @@ def two_outputs(data: Data) -> Data:
     return replace(data, y=y, y_test=y_test)
 
 
+def one_hot(data: Data) -> Data:
+    return replace(data.map(pd.get_dummies), levels={})
+
+
+def as_mixed_frame(X: np.ndarray) -> pd.DataFrame:
+    """Each column stored apart, as a CSV reader leaves them, and not all of one dtype."""
+    return pd.DataFrame(X).rename(columns=str).astype({"0": np.float64})
+
+
 def as_objects(X: pd.DataFrame) -> pd.DataFrame:
     return X.astype(dict.fromkeys(X.select_dtypes("category"), object))
 

@@ -50,10 +50,14 @@ class Case(NamedTuple):
     targets: Sequence[Target] = (Target(1),)
 
 
-def seconds(call: Callable[[], object]) -> float:
+def seconds(call: Callable[[], object], least_repeats: int = 1) -> float:
     """The median time of a call, repeated for half a second. A slow call is timed once."""
     times, total = [], 0.0
-    while total < ENOUGH_SECONDS or (len(times) < 3 and total < 2 * ENOUGH_SECONDS):
+    while (
+        total < ENOUGH_SECONDS
+        or (len(times) < 3 and total < 2 * ENOUGH_SECONDS)
+        or len(times) < least_repeats
+    ):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

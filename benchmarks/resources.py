@@ -11,7 +11,7 @@ import numpy as np
 
 import billhook as bh
 from benchmarks.datasets import Data
-from benchmarks.measure import Result, Results, race
+from benchmarks.measure import Result, Results, race, seconds
 
 # In a new process, so that memory which earlier work freed does not hide the peak.
 PEAK = """
@@ -63,12 +63,12 @@ def memory_by_rows(data: Data) -> Results:
 
 def time_by_rows(data: Data) -> Results:
     fit, tenth = bh.DecisionTreeClassifier(max_depth=8).fit, len(data.y) // 10
-    return race(
-        {
-            "billhook": partial(fit, data.X, data.y),
-            "a tenth of the rows": partial(fit, data.X[:tenth], data.y[:tenth]),
-        }
-    )
+    calls = {
+        "billhook": partial(fit, data.X, data.y),
+        "a tenth of the rows": partial(fit, data.X[:tenth], data.y[:tenth]),
+    }
+    # The smaller table is fitted many times over, so the larger must not be timed only cold.
+    return {name: Result(seconds(call, least_repeats=5)) for name, call in calls.items()}
 
 
 def time_by_threads(data: Data) -> Results:

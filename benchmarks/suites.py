@@ -103,6 +103,9 @@ def forest(source):
     """Forests of 20 trees: fit, prediction and size."""
     tables = {"200000x20": source.simulated(200_000)}
     tables |= source.public("adult", "letter", "diamonds", "flights_late")
+    levels = source.made(datasets.with_levels, 40_000, levels=60)
+    tables["one-hot 40000x86"] = _then(levels, datasets.one_hot)
+    tables["2000x2000"] = source.simulated(2000, columns=2000)
     for name, data in tables.items():
         contest, is_numpy = Contest(data, FOREST), name == "200000x20"
         targets = [Target(2, ONEDAL), *TWICE] + [Target(15, SKLEARN)] * is_numpy
@@ -128,8 +131,11 @@ def interfaces(source):
         for order in "CF"
     }
     tables |= {
+        "numpy int64": _mapped(numbers, lambda X: (100 * X).astype(np.int64)),
         "pandas categories": mixed,
         "pandas object strings": _mapped(mixed, datasets.as_objects),
+        "pandas one-hot": _then(mixed, datasets.one_hot),
+        "pandas 3000x1000": _mapped(source.simulated(3000, columns=1000), datasets.as_mixed_frame),
         "polars": _mapped(mixed, datasets.as_polars),
         "arrow": _mapped(mixed, lambda X: datasets.as_polars(X).to_arrow()),
         "sparse 50000x2000": source.made(datasets.sparse, 50_000),

@@ -89,7 +89,8 @@ impl<'a> ClassSummary<'a> {
         set(&mut self.shares, weights.map(|class| class / weight), axes);
         set(&mut self.present, [lowest, 1], axes);
         set(&mut self.axis_of, [0, 1 - lowest], 2);
-        set(&mut self.outputs, [0..axes], 1);
+        self.outputs.clear();
+        self.outputs.push(0..axes);
     }
 
     /// Fills `sums` and `present`.

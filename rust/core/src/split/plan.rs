@@ -119,8 +119,8 @@ impl Lineup {
         let lists = [&mut self.dense, &mut self.nominal, &mut self.sparse];
         for &column in columns {
             let facts = &ranked.columns[column as usize];
-            let list = usize::from(facts.takes_subsets()) | 2 * usize::from(facts.offset.is_none());
-            lists[list.min(2)].push(column);
+            let list = if facts.offset.is_none() { 2 } else { facts.takes_subsets().into() };
+            lists[list].push(column);
         }
         self.nominal.sort_unstable_by_key(|&at| {
             u64::from(ranked.columns[at as usize].spread.distinct) << 32 | u64::from(at)

@@ -82,27 +82,11 @@ fn deal(keys: &[u32], bits: u32, items: &mut [u64]) -> Result<Vec<Piece>> {
     // First each prefix's count, and then its piece.
     let mut by_prefix = memory::filled(n_prefixes + 1, 0_u32)?;
     keys.iter().for_each(|&key| by_prefix[prefix(key)] += 1);
-    let (mut pieces, mut cursors, mut dealt) = (Vec::<Piece>::new(), Vec::new(), 0);
-    for (at, entry) in by_prefix.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
-        let (count, first) = (*entry as usize, (at as u64) << shift);
-        let bits_from = |base: u32| (first + (1 << shift) - u64::from(base) - 1).ilog2() + 1;
-        // A third pass costs more than another piece, unless the piece is tiny.
-        let room = |base| if bits_from(base) <= 2 * DIGIT_BITS { PIECE_ITEMS } else { LEAST_ITEMS };
-        match pieces.last_mut() {
-            Some(piece) if at < n_prefixes && piece.len + count <= room(piece.base) => {
-                (piece.len, piece.bits) = (piece.len + count, bits_from(piece.base));
-            }
-            _ => {
-                pieces.extend((at < n_prefixes).then_some(Piece {
-                    len: count,
-                    base: first as u32,
-                    bits: shift,
-                }));
-                cursors.push(dealt);
-            }
-        }
-        (*entry, dealt) = (cursors.len() as u32 - 1, dealt + count);
-    }
+    let pieces = cut(&mut by_prefix[..n_prefixes], shift);
+    // Missing rows go after the last piece.
+    by_prefix[n_prefixes] = pieces.len() as u32;
+    let mut cursors = vec![0];
+    pieces.iter().for_each(|piece| cursors.push(cursors[cursors.len() - 1] + piece.len));
     for (&key, row) in keys.iter().zip(0..) {
         let cursor = &mut cursors[by_prefix[prefix(key)] as usize];
         items[*cursor] = item(key, row);
@@ -111,7 +95,30 @@ fn deal(keys: &[u32], bits: u32, items: &mut [u64]) -> Result<Vec<Piece>> {
     Ok(pieces)
 }
 
+/// Joins neighbouring prefixes into pieces, and replaces each one's count by its piece.
+fn cut(by_prefix: &mut [u32], shift: u32) -> Vec<Piece> {
+    let mut pieces = Vec::<Piece>::new();
+    for (prefix, entry) in (0_u32..).zip(by_prefix).filter(|(_, count)| **count > 0) {
+        let own = Piece { len: *entry as usize, base: prefix << shift, bits: shift };
+        match pieces.last_mut().and_then(|last| Some((last.joined(&own)?, last))) {
+            Some((joined, last)) => *last = joined,
+            None => pieces.push(own),
+        }
+        *entry = pieces.len() as u32 - 1;
+    }
+    pieces
+}
+
 impl Piece {
+    /// `None` if the two would be slower to sort as one.
+    fn joined(&self, next: &Self) -> Option<Self> {
+        let (len, last_key) = (self.len + next.len, next.base + ((1 << next.bits) - 1));
+        let bits = (last_key - self.base).ilog2() + 1;
+        // A third pass costs more than another piece, unless the piece is tiny.
+        let most = if bits <= 2 * DIGIT_BITS { PIECE_ITEMS } else { LEAST_ITEMS };
+        (len <= most).then_some(Self { len, base: self.base, bits })
+    }
+
     /// The result is in one of the two buffers.
     fn sort<'a>(&self, items: &'a mut [u64], spare: &'a mut [u64]) -> &'a mut [u64] {
         if items.len() < LEAST_ITEMS || items.is_sorted() {

@@ -81,6 +81,7 @@ impl<'a> Ranked<'a> {
             Base::Sparse(rows) => Some(SparseRanks::new(table, rows, context)?),
             _ => None,
         };
+        // Two rows to spare: one for alignment, and one so that a block can be read from any lane.
         let cells = memory::zeroed((stored.len().div_ceil(LANES) * n_rows + 2) * LANES)?;
         let mut ranked = Self { columns, stored, sparse, n_rows, cells };
         // A column being ranked takes three to five times its own room, so only a share are at once.

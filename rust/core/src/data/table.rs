@@ -108,6 +108,7 @@ impl SparseRows<'_> {
         let falls_at = |at: usize| self.columns[at - 1] >= self.columns[at];
         let beginnings = self.starts.windows(2).filter(|row| 0 < row[0] && row[0] < row[1]);
         let allowed = beginnings.filter(|row| falls_at(row[0] as usize)).count();
+        // A plain loop, since `count` is not inlined and so misses the wider instructions.
         let mut falls = 0;
         for (before, column) in self.columns.iter().zip(self.columns.iter().skip(1)) {
             falls += usize::from(before >= column);

@@ -25,7 +25,7 @@ enum Layout {
 
 #[derive(Clone, Copy)]
 pub struct Group {
-    /// Spare lanes name the last column again. Their ranks may be any, and their results are ignored.
+    /// Spare lanes name the last column again. They may load any ranks, and are ignored.
     pub columns: PerLane<u32>,
     pub distinct: PerLane<u32>,
     pub used: usize,

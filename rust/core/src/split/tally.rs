@@ -162,6 +162,7 @@ impl Tally {
         // Neighbouring rows often share a bin, and each would wait for the other's sum. Where lanes
         // are spare, rows take turns among banks of them.
         let is_crowded = rows.len() > 16 * binning.bins as usize;
+        // A bank holds all the lanes that `add_tile` writes.
         let least_bank = if C::NARROW { 2 } else { 4 };
         let bank = if is_crowded { group.used.next_power_of_two().max(least_bank) } else { LANES };
         for (tile, first) in rows.chunks(TILE).zip((0..).step_by(TILE)) {
@@ -180,19 +181,7 @@ impl Tally {
                 },
             );
             // SAFETY: no bin is past the one for gaps, and `entries` has a cell for each lane of each.
-            unsafe {
-                // A fixed count lets the compiler unroll the loop over lanes.
-                match group.used {
-                    1 if C::NARROW => add_rows::<1, S, C>(simd, criterion, entries, tile, &starts),
-                    2 if C::NARROW => add_rows::<2, S, C>(simd, criterion, entries, tile, &starts),
-                    3 if C::NARROW => add_rows::<3, S, C>(simd, criterion, entries, tile, &starts),
-                    ..=4 => add_rows::<4, S, C>(simd, criterion, entries, tile, &starts),
-                    ..=6 if C::NARROW => {
-                        add_rows::<6, S, C>(simd, criterion, entries, tile, &starts)
-                    }
-                    _ => add_rows::<LANES, S, C>(simd, criterion, entries, tile, &starts),
-                }
-            }
+            unsafe { add_tile(simd, criterion, entries, tile, (&starts, group.used)) };
         }
         if bank < LANES {
             for bin in entries.chunks_exact_mut(LANES * width) {
@@ -204,10 +193,34 @@ impl Tally {
     }
 }
 
-/// Adds each row to the cells that start at its first `USED` entries of `starts`.
+/// Adds each row to the cells that begin at its `starts`, of which at least `used` count.
 ///
 /// # Safety
 /// Those cells must lie within `entries`.
+#[inline(always)]
+unsafe fn add_tile<S: Simd, C: Criterion>(
+    simd: S,
+    criterion: &C,
+    entries: &mut [f64],
+    rows: &[Row],
+    (starts, used): (&[PerLane<u32>; TILE], usize),
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        // A fixed count lets the compiler unroll the loop over lanes.
+        match used {
+            1 if C::NARROW => add_rows::<1, S, C>(simd, criterion, entries, rows, starts),
+            2 if C::NARROW => add_rows::<2, S, C>(simd, criterion, entries, rows, starts),
+            3 if C::NARROW => add_rows::<3, S, C>(simd, criterion, entries, rows, starts),
+            ..=4 => add_rows::<4, S, C>(simd, criterion, entries, rows, starts),
+            ..=6 if C::NARROW => add_rows::<6, S, C>(simd, criterion, entries, rows, starts),
+            _ => add_rows::<LANES, S, C>(simd, criterion, entries, rows, starts),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`add_tile`].
 #[inline(always)]
 unsafe fn add_rows<const USED: usize, S: Simd, C: Criterion>(
     simd: S,

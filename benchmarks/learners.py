@@ -264,7 +264,8 @@ class XGBoostBinned(XGBoostExact):
     name, method, matrix, many_classes = "XGBoost binned", "hist", "QuantileDMatrix", True
 
     def can_do(self):
-        return super().can_do() and not self.has_a_leaf_a_row
+        # Ten classes take it most of a minute, and a run with a hundred ran out of memory.
+        return super().can_do() and not self.has_a_leaf_a_row and self.data.n_classes <= 30
 
 
 class LightGbm(Booster):

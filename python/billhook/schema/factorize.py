@@ -27,9 +27,7 @@ def factorize_objects(values: NDArray[np.object_]) -> tuple[NDArray[np.int32], l
 
 def factorize_texts(cells: Texts) -> Labels:
     codes, labels = _core.factorize_texts(cells.labels)
-    return Labels(
-        codes if cells.codes is None else recode(cells.codes, codes), labels, cells.origin
-    )
+    return Labels(recode(cells.codes, codes), labels, cells.origin)
 
 
 def used(codes: Codes, n_labels: int) -> NDArray[np.bool_]:

@@ -75,8 +75,7 @@ class Matcher:
             return self._match_objects(as_labels(cells))
         if "text" not in self.families:
             return self._match_objects(factorize_texts(cells))
-        found = self._vocabulary.find(cells.labels, threads)
-        return found if cells.codes is None else recode(cells.codes, found)
+        return recode(cells.codes, self._vocabulary.find(cells.labels, threads))
 
     def _match_objects(self, cells: Labels) -> NDArray[np.int32] | str:
         labels, find = cells.labels, self.codes.get

@@ -91,7 +91,7 @@ class Schema:
             ):
                 return tuple.__new__(Table, (n_rows, n_columns, X, {}, None, ()))
         source = open_table(X)
-        n_rows, n_columns, feature_names, _, matrix, list_rows, _ = source
+        n_rows, n_columns, feature_names, _, matrix, list_rows, list_blocks = source
         if feature_names != self.feature_names:
             names.check_names(feature_names, self.feature_names, owner)
         if n_columns != self.n_columns:
@@ -102,17 +102,19 @@ class Schema:
             rows = encode_rows(list_rows(), self._finders)
             if rows is not None:
                 return Table(n_rows, n_columns, rows, {}, self.feature_names)
-        blocks = [(positions, to_numbers(values)) for positions, values in source.blocks]
-        columns = self._encode_singles(source, n_jobs)
+        blocks = [(positions, to_numbers(values)) for positions, values in list_blocks()]
+        columns = self._encode_singles(source, [positions for positions, _ in blocks], n_jobs)
         base = to_base(matrix, to_numbers)
         return Table(n_rows, n_columns, base, columns, self.feature_names, blocks)
 
-    def _encode_singles(self, source: Source, n_jobs: int | None) -> dict[int, Any]:
+    def _encode_singles(
+        self, source: Source, in_blocks: list[list[int]], n_jobs: int | None
+    ) -> dict[int, Any]:
         """The columns that the source's matrix and blocks do not give as the core needs them."""
         usual, others, matchers = self._layout.usual, self._layout.others, self._matchers
         singles = self._not_numbers
         if source.matrix is None:
-            rest = set(range(self.n_columns)).difference(*(at for at, _ in source.blocks))
+            rest = set(range(self.n_columns)).difference(*in_blocks)
             singles = sorted(rest.union(singles, self._empty))
         columns: dict[int, Any] = {}
         threads = thread_count(n_jobs) if matchers else 1

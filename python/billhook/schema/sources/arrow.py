@@ -6,15 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from billhook.schema.cells import (
-    Cells,
-    Labels,
-    Origin,
-    Quantities,
-    Texts,
-    Times,
-    all_missing,
-)
+from billhook.schema.cells import Cells, Labels, Origin, Quantities, Texts, Times, all_missing
 from billhook.schema.sources.arrays import read_vector
 from billhook.schema.sources.source import Source, check_names, check_shape, unsupported
 

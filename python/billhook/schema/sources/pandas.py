@@ -1,9 +1,11 @@
 """Reads pandas frames and series: NumPy, nullable, categorical and Arrow-backed dtypes."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from billhook.schema import clock
 from billhook.schema.cells import Cells, Labels, Origin, Quantities, Texts, Times
@@ -35,12 +37,12 @@ def open_frame(frame: Any, subject: str, allow_vector: bool) -> Source:
     def read(at: int, subject: str) -> Cells | Texts:
         return read_array(store.iget_values(at), subject)
 
-    blocks = [
-        (block.mgr_locs.as_array.tolist(), block.values.T)
-        for block, dtype in zip(store.blocks, dtypes, strict=True)
-        if _is_plain_number(dtype)
-    ]
-    return Source(*shape, names, read, blocks=blocks)
+    def list_blocks() -> Iterator[tuple[list[int], NDArray[Any]]]:
+        for block, dtype in zip(store.blocks, dtypes, strict=True):
+            if _is_plain_number(dtype):
+                yield block.mgr_locs.as_array.tolist(), block.values.T
+
+    return Source(*shape, names, read, list_blocks=list_blocks)
 
 
 def _array_of(series: Any) -> Any:

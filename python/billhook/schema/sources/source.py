@@ -27,8 +27,8 @@ class Source(NamedTuple):
     """The whole table, if it is all numbers of one dtype and best passed in one piece."""
     list_rows: Callable[[], Iterable[Sequence[Any]]] | None = None
     """Gives the cells as Python objects. A time never comes as a number or as text."""
-    blocks: Sequence[tuple[list[int], NDArray[Any]]] = ()
-    """Columns of numbers that lie together: their positions, and those columns as a matrix."""
+    list_blocks: Callable[[], Iterable[tuple[list[int], NDArray[Any]]]] = tuple
+    """Gives the columns of numbers that lie together: their positions, and them as a matrix."""
 
     def read(self, at: int, subject: str) -> Cells:
         """`fetch`, with any text as Python objects."""
